@@ -4,26 +4,45 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/trvs/trvs/internal/host/spawn/child"
 )
 
-// forkExec starts a child. A sandbox's init inherits slack timers, which keep the
-// Go runtime's monitor from waking every 20 µs beside it. Its command gets exact ones again.
+// forkExec starts a child.
 func forkExec(program string, argv []string, attr *syscall.ProcAttr) (int, error) {
-	if attr.Sys.Cloneflags&syscall.CLONE_NEWPID != 0 {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		setTimerSlack(2 * time.Millisecond)
-		defer setTimerSlack(0)
+	if attr.Sys.Cloneflags&syscall.CLONE_NEWPID == 0 {
+		return forkSharing(program, argv, attr)
 	}
+	// A sandbox's init takes its scheduling from this thread. Its command gets the usual again.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	slackenTimers()
+	child.SetTimeSlice(initSlice)
+	defer child.SetTimeSlice(0)
 	return forkSharing(program, argv, attr)
 }
 
-// setTimerSlack applies to this thread, and 0 restores its first value. A failure costs only speed.
-func setTimerSlack(d time.Duration) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(d), 0, 0, 0) }
+// initSlice is longer than the usual slice, so a thread that wakes beside an init runs
+// before it. Another trial waits on such a thread, and its core would idle meanwhile.
+const initSlice = uint64(10 * time.Millisecond)
+
+const timerSlack = uintptr(time.Millisecond)
+
+// slackenTimers keeps the Go runtime's monitor, ours and an init's, from waking
+// every 20 µs and displacing a trial. A failure costs only speed.
+func slackenTimers() {
+	slackenAllThreads()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, timerSlack, 0, 0, 0) // a build with cgo reaches only this thread
+}
+
+var slackenAllThreads = sync.OnceFunc(func() {
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, timerSlack, 0)
+})
 
 // forkSharing is [syscall.ForkExec], without the copy of our address space that Go
 // makes for a new user namespace. That copy grows with our memory, stalls every

@@ -15,8 +15,6 @@ func adoptOrphans() {
 
 // harden makes this process deaf to signals and closed to inspection.
 func harden() {
-	const usualTimerSlack = 50_000 // ns; init is started with more, which the command must not inherit
-	_ = prctl(syscall.PR_SET_TIMERSLACK, usualTimerSlack, 0)
 	_ = prctl(syscall.PR_SET_DUMPABLE, 0, 0)
 	const sysCloseRange, closeRangeCloexec = 436, 4
 	if _, _, errno := syscall.RawSyscall(sysCloseRange, controlFD, 1<<31-1, closeRangeCloexec); errno != 0 {
