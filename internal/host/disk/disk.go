@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // ErrTooLarge is wrapped by reads that pass their limit.
@@ -128,36 +126,6 @@ func Publish(temp, path string) error {
 		return err
 	}
 	return Sync(filepath.Dir(path))
-}
-
-// fewFiles is the most that are flushed one by one. Past it, flushing their
-// whole file system is cheaper.
-const fewFiles = 128
-
-// Sync makes files and folders of one file system durable.
-func Sync(paths ...string) error {
-	if len(paths) > fewFiles {
-		return withFile(paths[0], syncFileSystem)
-	}
-	if len(paths) == 1 {
-		return withFile(paths[0], syncFile)
-	}
-	// Flushes that overlap share one commit of the file system's journal.
-	var group errgroup.Group
-	group.SetLimit(16)
-	for _, p := range paths {
-		group.Go(func() error { return withFile(p, syncFile) })
-	}
-	return group.Wait()
-}
-
-func withFile(path string, do func(*os.File) error) error {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return do(f)
 }
 
 // RemoveAll removes path and all below it, whatever modes a command left there.

@@ -8,7 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncFile(f *os.File) error { return f.Sync() }
+// Only Linux can begin a file's writes without waiting for them.
+const mostInTurn = 0
+
+func beginWriting(*os.File) error { return nil }
 
 func syncFileSystem(f *os.File) error {
 	if err := unix.Sync(); err != nil {
