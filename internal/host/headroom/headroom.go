@@ -24,7 +24,7 @@ func init() {
 }
 
 // Allow lets up to that much garbage gather while the heap is smaller. It is
-// for a command that builds a heap at its start, and that someone waits for.
+// for a command whose speed matters more than that memory.
 func Allow(bytes uint64) { room.Store(bytes) }
 
 // pace changes the pace until the next collection.
