@@ -24,6 +24,14 @@ func TestTaskWhoseReportIsNeverWritten(t *testing.T) {
 	newDesk(t, local, shellTask.keys("tests.report = 'out.tap'")).faults(noop, "TESTS_NOT_FOUND", `writes "out.tap"`)
 }
 
+func TestASharedCloneHidesItsLenders(t *testing.T) {
+	d := newDesk(t, sandbox, shellTask.replace("task.toml", "'repo'", "'../code/old'"))
+	d.shell(`mkdir ../code; mv repo ../code/main; cd ../code; echo shown > note; cd main
+git init -q; git add .; git commit -qm bug; git clone -q --shared --bare . ../between; git clone -q --shared ../between ../old
+` + fix + `git commit -qam fix`)
+	d.script(1, "cd "+d.path("code")+`; test "$(find . -type f)" = ./note; cd -; `+fix, "--mount", d.path("code"))
+}
+
 func TestAWorktreeHidesItsRepository(t *testing.T) {
 	d := newDesk(t, sandbox, shellTask.replace("task.toml", "'repo'", "'../code/old'"))
 	d.shell(`mkdir ../code; mv repo ../code/main; cd ../code; echo shown > note; cd main

@@ -3,14 +3,15 @@ package task
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/host/disk"
 )
 
 // repositories returns what may hold later commits of the folder source: each
-// .git at or above it, the repository that a worktree's .git points to, and the
-// same folder in that repository's other checkouts.
+// .git at or above it, the repository that a worktree's .git points to, those
+// that lend it objects, and the same folder in their other checkouts.
 func repositories(source string) (found []string) {
 	for top := source; top != filepath.Dir(top); top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
@@ -24,13 +25,43 @@ func repositories(source string) (found []string) {
 		if target, ok := pointer(filepath.Join(common, "commondir")); ok {
 			common = target
 		}
-		found = append(found, dotGit, common)
+		found = append(found, dotGit)
 		rel, _ := disk.Within(top, source)
-		for _, other := range checkouts(common) {
-			found = append(found, filepath.Join(other, rel))
+		for _, repository := range withLenders(common) {
+			found = append(found, repository)
+			for _, other := range checkouts(repository) {
+				found = append(found, filepath.Join(other, rel))
+			}
 		}
 	}
 	return found
+}
+
+// withLenders returns a repository and those whose objects it borrows, as after git clone --shared.
+func withLenders(repository string) []string {
+	all := []string{repository}
+	for i := 0; i < len(all); i++ {
+		objects := filepath.Join(all[i], "objects")
+		data, _ := disk.ReadFile(filepath.Join(objects, "info", "alternates"), 64<<10)
+		for line := range strings.Lines(string(data)) {
+			lent := strings.TrimSuffix(line, "\n")
+			if lent == "" || lent[0] == '#' {
+				continue
+			}
+			if !filepath.IsAbs(lent) {
+				lent = filepath.Join(objects, lent)
+			}
+			// A bare store of objects has no repository around it, and its parent may be any folder.
+			lender := disk.Real(lent)
+			if _, err := os.Stat(filepath.Join(lender, "..", "HEAD")); err == nil {
+				lender = filepath.Dir(lender)
+			}
+			if !slices.Contains(all, lender) {
+				all = append(all, lender)
+			}
+		}
+	}
+	return all
 }
 
 // checkouts returns the top folders of a repository's main and linked worktrees.
