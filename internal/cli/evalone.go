@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/episode"
 	"github.com/trvs/trvs/internal/judge/evidence"
 	"github.com/trvs/trvs/internal/study/report"
+	"github.com/trvs/trvs/internal/study/run"
 )
 
 func init() { register(groupRun, evalOneCommand) }
@@ -59,7 +59,7 @@ func (a *app) countHeldOut(j job) error {
 		return nil
 	}
 	who := episode.Identify(j.agent)
-	counted, err := j.standing.Count("run-"+rand.Text(), who.ID, who.Description.Control != "")
+	counted, err := j.standing.Count(run.NewID(), who.ID, who.Description.Control != "")
 	if err == nil && len(counted.Runs) > 0 {
 		a.err.Line("trvs: %s", strings.Join(report.Cohort(counted), "; "))
 	}

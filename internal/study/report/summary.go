@@ -72,6 +72,21 @@ func totals(t *table.Table, e *run.Evaluation) {
 		t.Row(label("cost"), cost)
 	}
 	facts(t, "note", mixedToolchains(e.RuntimeContext)...)
+	facts(t, "unvalidated", unproven(e))
+}
+
+// unproven names the tasks whose zeros may be the fault of their tests, or is empty.
+func unproven(e *run.Evaluation) string {
+	var names []string
+	for _, t := range e.Tasks {
+		if t.Unvalidated && t.Trials > 0 && t.Passes == 0 {
+			names = append(names, t.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "no solution and no trial shows that these can be passed: " + some(names)
 }
 
 // mixedToolchains has a note for each toolchain that trials had in several versions.

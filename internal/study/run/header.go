@@ -9,6 +9,7 @@ package run
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -69,15 +70,22 @@ type Header struct {
 	RescoredFrom string `json:"rescored_from,omitzero"`
 }
 
+// NewID returns an id for a run.
+func NewID() string { return "run-" + rand.Text() }
+
 // Task is a task of a run. One that no command has selected yet may have only its name.
 type Task struct {
 	Name   string `json:"name"`
 	ID     string `json:"task_id,omitzero"`
 	Family string `json:"family,omitzero"`
+	// Unvalidated says that the task has tests, and no solution to show that they can pass.
+	Unvalidated bool `json:"unvalidated,omitzero"`
 }
 
 // TaskOf returns a run's record of t.
-func TaskOf(t *task.Task) Task { return Task{t.Name, t.ID, t.Family} }
+func TaskOf(t *task.Task) Task {
+	return Task{t.Name, t.ID, t.Family, t.Tests != nil && t.Solution == nil}
+}
 
 // Index returns the place in Tasks of the task of that name.
 func (h *Header) Index(name string) (int, bool) {

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -82,7 +81,7 @@ func vacant(dir string) error {
 func resume(dir string, want Header) (*Run, error) {
 	if !Is(dir) {
 		want.Version, want.K = Version, max(1, want.K)
-		want.ID, want.CreatedAt = cmp.Or(want.ID, "run-"+rand.Text()), time.Now().UTC().Truncate(time.Second)
+		want.ID, want.CreatedAt = cmp.Or(want.ID, NewID()), time.Now().UTC().Truncate(time.Second)
 		return newRun(dir, &want), want.check()
 	}
 	r, err := Open(dir)
