@@ -28,6 +28,8 @@ type app struct {
 	// json and runner hold the flags of those names.
 	json   bool
 	runner string
+	// jobsGiven says that the user chose with -j how much runs at once.
+	jobsGiven bool
 
 	machine func() *toolchain.Machine
 	// cache opens the cache on first use.
@@ -72,7 +74,7 @@ func (a *app) runnerFlag(cmd *cobra.Command) {
 // flag it is the sandbox, unless the task itself asks to be trusted. outputs
 // are folders of evidence, which no command may see.
 func (a *app) host(trusted bool, outputs ...string) (*stage.Host, error) {
-	h := &stage.Host{Machine: a.machine(), Postgres: a.postgres}
+	h := &stage.Host{Machine: a.machine(), Postgres: a.postgres, NoTurns: a.jobsGiven}
 	var err error
 	switch {
 	case a.runner == local.Name || a.runner == "" && trusted:

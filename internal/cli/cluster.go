@@ -51,7 +51,7 @@ func (f *clusterFlags) add(cmd *cobra.Command) {
 		}
 		return nil
 	})
-	cmd.Flags().Lookup("jobs").Usage = fmt.Sprintf("the `number` to run at once (default: the cores, up to 4; with --temporal, %d)", cluster.DefaultWindow)
+	cmd.Flags().Lookup("jobs").Usage += fmt.Sprintf("; with --temporal, %d", cluster.DefaultWindow)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		for _, name := range []string{"queue", "worker-timeout"} {
 			if cmd.Flags().Changed(name) && !f.given() {

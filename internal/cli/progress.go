@@ -10,7 +10,6 @@ import (
 
 	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/host/headroom"
-	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/stage"
 	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/study/report"
@@ -35,11 +34,11 @@ func (a *app) schedule(ctx context.Context, host *stage.Host, f runFlags, meter 
 	return err
 }
 
-// sharesPorts names a task whose tests have the machine's network, where one trial could reach another's server.
+// sharesPorts names a task whose tests share the machine's ports, if there is one.
 func sharesPorts(sides []*run.Side) string {
 	for _, side := range sides {
 		for _, trial := range side.Trials {
-			if tests := trial.Task.Tests; tests != nil && tests.Network == agent.Unrestricted {
+			if trial.Task.SharesPorts() {
 				return trial.Task.Name
 			}
 		}

@@ -99,7 +99,7 @@ func (a *app) root() *cobra.Command {
 			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 				return err
 			}
-			a.began = true
+			a.began, a.jobsGiven = true, cmd.Flags().Changed("jobs")
 			return spareCorpora(cmd, args)
 		},
 	}

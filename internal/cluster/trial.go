@@ -73,6 +73,11 @@ func (t *trial) do(running context.Context) (result, error) {
 	case answer != nil:
 		return *answer, nil
 	}
+	done, err := t.turns.Take(ctx, t.Host, prepared.Task)
+	if err != nil {
+		return result{}, err
+	}
+	defer done()
 	permit, err := t.ask(ctx)
 	if err != nil || !permit.Granted {
 		return t.notBegun(), err

@@ -33,6 +33,9 @@ type Worker struct {
 	// serving ends when no more trials may begin, and life when those that have must be given up.
 	serving, life context.Context
 
+	// turns covers whole trials, since an agent tries the servers that its tests will start.
+	turns stage.Turns
+
 	busy sync.RWMutex // read-held by each trial
 	mu   sync.Mutex
 	jobs map[digest.Digest]*job

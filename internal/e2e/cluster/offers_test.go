@@ -84,3 +84,15 @@ func TestRefusals(t *testing.T) {
 		r.do(2, line, says)
 	}
 }
+
+func TestAWorkerTakesTrialsThatSharePortsInTurn(t *testing.T) {
+	t.Parallel()
+	r, port := newRig(t), testenv.NewSharedPort(t)
+	r.task("a", online+"tests.network = 'unrestricted'\n")
+	testenv.WriteFiles(t, r.dir, map[string]string{"visits": "#!/bin/sh\n" + port.Visit + " && echo 42 > answer\n"})
+	r.worker("", "")
+	r.do(0, "eval suite -k 2 -o run CLUSTER -- ./visits", "2 of 2 trials passed")
+	if n := port.MostAtOnce(); n != 1 {
+		t.Errorf("%d agents were at the port at once, want 1", n)
+	}
+}

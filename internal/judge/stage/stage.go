@@ -34,7 +34,10 @@ type Host struct {
 	Notify func(t *task.Task, step string)
 	// Postgres makes the databases that tasks need. Without it, those tasks are blocked.
 	Postgres *fixture.Postgres
+	// NoTurns lets tests that share the machine's ports run at once.
+	NoTurns bool
 
+	testing Turns
 	corpora sync.Map // digest → *behaviour.Corpus
 }
 

@@ -80,8 +80,13 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	cmd := stage.WithGoFlags(t.stage.Command(b, t.spec.Run, t.spec.Network, t.spec.Timeout), "-count=1")
 	needs.To(&cmd)
 	cmd.Stdout, cmd.Stderr = log, log
+	done, err := t.stage.TestTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
 	parsed := t.parseOutput(&cmd)
 	exit, err := b.Run(ctx, cmd)
+	done()
 	run.Report = parsed()
 	if fault.CodeOf(err) == runner.CannotStart {
 		// As a shell would say it. Whose fault this is, the baseline decides.
