@@ -126,6 +126,10 @@ func (a *app) watchSignals() context.Context {
 	a.grace = grace
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		// A terminal that closes may send it twice, so it never counts as a second interrupt.
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
 	go func() {
 		<-signals
 		stop()

@@ -19,6 +19,8 @@ const (
 	CannotStart fault.Code = "PROGRAM_CANNOT_START"
 	// Unavailable means that this machine cannot provide the runner.
 	Unavailable fault.Code = "RUNNER_UNAVAILABLE"
+	// Suspended means that trvs itself was stopped, as by Ctrl-Z, for much of a command's time.
+	Suspended fault.Code = "TRVS_SUSPENDED"
 )
 
 // Runner runs commands. It is safe for concurrent use on distinct sites.
@@ -33,7 +35,7 @@ type Runner interface {
 	Root(Site) string
 	// Run returns when the command and all its descendants have ended and its
 	// output has been written. How the command fared is in the Exit; an error
-	// is a fault of the machine, [CannotStart], or that of a cancelled ctx.
+	// is a fault of the machine, [CannotStart], [Suspended], or that of a cancelled ctx.
 	Run(ctx context.Context, site Site, cmd Command) (Exit, error)
 }
 

@@ -79,47 +79,60 @@ func Run(ctx context.Context, job Job) (runner.Exit, error) {
 // follow returns as soon as the command's fate is known.
 func follow(ctx context.Context, job Job, p *Process, s *streams) (runner.Exit, error) {
 	spec := child.Spec{Steps: job.Steps, Argv: job.Command.Argv, Env: job.Command.Env, Dir: job.Dir, Terminal: s.interactive}
-	reports := p.converse(spec)
-	var started time.Time
-	var timeout, tick <-chan time.Time
+	clock := newStopwatch(job.Command.Timeout)
+	reports, tick := p.converse(spec), time.Tick(watchEvery)
+	var timeout <-chan time.Time
 	ended := func(ending runner.Ending, code int) (runner.Exit, error) {
-		return runner.Exit{Ending: ending, Code: code, Duration: time.Since(started)}, nil
+		return runner.Exit{Ending: ending, Code: code, Duration: clock.elapsed()}, nil
 	}
 	for {
+		var r report
+		open, ticked := true, false
 		select {
 		case <-ctx.Done():
 			return runner.Exit{}, ctx.Err()
-		case <-timeout:
-			return ended(runner.TimedOut, killed)
 		case <-tick:
-			if limit := job.Watch(false); limit != "" {
+			ticked = true
+		case <-timeout:
+			ticked = true
+		case r, open = <-reports:
+		}
+		if err := clock.look(); err != nil {
+			return runner.Exit{}, err
+		}
+		switch {
+		case ticked:
+			if limit := job.exceeded(clock); limit != "" {
 				return ended(limit, killed)
 			}
-		case r, open := <-reports:
-			switch {
-			case !open && started.IsZero():
-				return runner.Exit{}, &SetupError{Err: errors.New("the supervising process died")}
-			case !open: // the command, or its appetite, has killed its parent
-				return ended(job.ending(killed))
-			case r.Kind == child.Ended:
-				return ended(job.ending(r.Value))
-			case r.Kind == child.Starting:
-				started = time.Now()
-				if job.Command.Timeout > 0 {
-					timeout = time.After(job.Command.Timeout)
-				}
-				if job.Watch != nil {
-					tick = time.Tick(watchEvery)
-				}
-			case r.Kind == child.Handed:
-				if err := job.receive(r, s); err != nil {
-					return runner.Exit{}, err
-				}
-			default:
-				return runner.Exit{}, job.refusal(r.Report)
+		case !open && !clock.running():
+			return runner.Exit{}, &SetupError{Err: errors.New("the supervising process died")}
+		case !open: // the command, or its appetite, has killed its parent
+			return ended(job.ending(killed))
+		case r.Kind == child.Ended:
+			return ended(job.ending(r.Value))
+		case r.Kind == child.Starting:
+			timeout = clock.start()
+		case r.Kind == child.Handed:
+			if err := job.receive(r, s); err != nil {
+				return runner.Exit{}, err
 			}
+		default:
+			return runner.Exit{}, job.refusal(r.Report)
 		}
 	}
+}
+
+// exceeded returns the limit that a running command is past, or "".
+func (job Job) exceeded(clock *stopwatch) runner.Ending {
+	switch {
+	case !clock.running():
+	case clock.limit > 0 && clock.elapsed() >= clock.limit:
+		return runner.TimedOut
+	case job.Watch != nil:
+		return job.Watch(false)
+	}
+	return ""
 }
 
 const killed = -int(syscall.SIGKILL)

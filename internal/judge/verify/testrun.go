@@ -47,27 +47,36 @@ func (t *Tests) Run(ctx context.Context, changes tree.Changeset) (*Run, error) {
 }
 
 func (t *Tests) runAfter(ctx context.Context, changes tree.Changeset, left stage.Left) (*Run, error) {
-	b, err := t.stage.Open(ctx, t.warm)
-	if err != nil {
-		return nil, err
+	return t.inNewBox(ctx, func(b *box.Box) (*Run, error) { return t.runSupplied(ctx, b, changes, left) })
+}
+
+// inNewBox runs the tests again if trvs was suspended meanwhile, so that no agent's work is lost to that.
+func (t *Tests) inNewBox(ctx context.Context, test func(*box.Box) (*Run, error)) (*Run, error) {
+	once := func() (*Run, error) {
+		b, err := t.stage.Open(ctx, t.warm)
+		if err != nil {
+			return nil, err
+		}
+		defer b.Close()
+		return test(b)
 	}
-	defer b.Close()
-	return t.runSupplied(ctx, b, changes, left)
+	for {
+		if run, err := once(); fault.CodeOf(err) != runner.Suspended {
+			return run, err
+		}
+	}
 }
 
 // Baseline runs the tests on the unchanged subject.
 func (t *Tests) Baseline(ctx context.Context) (*Run, error) {
 	t.stage.Say("running the tests on the unchanged subject")
-	b, err := t.stage.Open(ctx, t.warm)
-	if err != nil {
-		return nil, err
-	}
-	defer b.Close()
-	// If the warm layer was made just now, making it was this very run.
-	if run := t.warming.Swap(nil); run != nil {
-		return run, nil
-	}
-	return t.runIn(ctx, b, nil)
+	return t.inNewBox(ctx, func(b *box.Box) (*Run, error) {
+		// If the warm layer was made just now, making it was this very run.
+		if run := t.warming.Swap(nil); run != nil {
+			return run, nil
+		}
+		return t.runIn(ctx, b, nil)
+	})
 }
 
 func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changeset, needs stage.Grant) (*Run, error) {
