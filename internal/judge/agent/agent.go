@@ -78,7 +78,7 @@ type Agent struct {
 	env     []string // with the values of secrets, less the providers' keys
 	secrets []string
 	mounts  []string
-	covered []string // the paths of Description.Files
+	covered []coveredFile
 
 	preset   *preset
 	program  atif.Agent // for transcripts

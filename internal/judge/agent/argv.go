@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/runner"
@@ -122,22 +120,6 @@ func (a *Agent) show(path string, o Options, m *toolchain.Machine) string {
 		}
 	}
 	return path
-}
-
-// cover adds a file's bytes to the description.
-func (a *Agent) cover(path string) error {
-	sum := sha256.New()
-	f, err := os.Open(path)
-	if err == nil {
-		defer func() { _ = f.Close() }()
-		_, err = io.Copy(sum, f)
-	}
-	if err != nil {
-		return fault.New(Invalid, "cannot read %s, which the agent's command names: %w", path, cause(err)).Then("make the file readable")
-	}
-	a.covered = append(a.covered, path)
-	a.Description.Files = append(a.Description.Files, File{filepath.Base(path), digest.Digest(sum.Sum(nil))})
-	return nil
 }
 
 // subjectPath returns the workspace's name for a relative path that leads into a subject.

@@ -106,7 +106,12 @@ func (p *Parcel) packProgram(ctx context.Context, a *Agent, o Options, blobs sto
 	}
 	onPath := !strings.Contains(a.Argv[0], "/")
 	folders := slices.DeleteFunc(slices.Clone(a.mounts), isFile)
-	named := slices.DeleteFunc(slices.Clone(a.covered), func(path string) bool { return onPath && path == a.run[0] })
+	var named []string
+	for _, file := range a.covered {
+		if !onPath || file.path != a.run[0] {
+			named = append(named, file.path)
+		}
+	}
 	files := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
 		return toolchain.Within(path, folders...) || toolchain.Within(disk.Real(path), folders...)
 	})

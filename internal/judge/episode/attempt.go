@@ -115,9 +115,14 @@ func Admit(t *task.Task, a *agent.Agent) error {
 
 // Attempt lets an agent work on the task. With an error, an attempt only tells what was spent.
 func (p *Prepared) Attempt(ctx context.Context, a *agent.Agent, trial int) (*Attempt, error) {
-	if err := Admit(p.Task, a); err != nil {
+	if err := cmp.Or(Admit(p.Task, a), a.Unchanged()); err != nil {
 		return nil, err
 	}
+	attempt, err := p.attempt(ctx, a, trial)
+	return attempt, cmp.Or(a.Unchanged(), err)
+}
+
+func (p *Prepared) attempt(ctx context.Context, a *agent.Agent, trial int) (*Attempt, error) {
 	attempt := p.NewAttempt(ctx, Identify(a), trial)
 	switch {
 	case a.Control == agent.Noop:

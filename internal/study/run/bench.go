@@ -184,7 +184,7 @@ func fatal(err error) bool {
 func ofTheTask(err error) bool {
 	switch fault.CodeOf(err) {
 	case verify.CannotRun, verify.NoTests, verify.SolutionFails, verify.NotRepeatable, stage.SetupFailed,
-		episode.NoSolution, episode.Blocked, episode.Unsatisfiable, agent.NeedsNetwork, runner.CannotStart, NotRescorable:
+		episode.NoSolution, episode.Blocked, episode.Unsatisfiable, agent.NeedsNetwork, agent.Changed, runner.CannotStart, NotRescorable:
 		return true
 	}
 	return false
