@@ -53,6 +53,9 @@ func (sel Selection) Admit(ctx context.Context, s *suite.Suite, c *cache.Cache, 
 		}
 	}
 	if err := suite.Known(sel.Only, names, "--only"); err != nil {
+		if all, _ := s.Split(""); sel.Split != "" && suite.Known(sel.Only, all, "--only") == nil {
+			return nil, fault.New(fault.CodeOf(err), "--only names a task that is not in the split %s", sel.Split).Then("leave that task out, or --split")
+		}
 		return nil, err
 	}
 	// Shards admit the whole split, so that merging can tell that they had the same suite.
