@@ -116,9 +116,6 @@ func (a *app) beginRun(plan *run.Plan, output string, sideOf func(*run.Writer) *
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	if len(plan.Tasks) == 0 {
-		a.err.Line("trvs: this shard has none of the selected tasks, so nothing runs")
-	}
 	side, meter := sideOf(w), new(run.Meter)
 	w.View(meter.Resume)
 	if before := meter.Read().Count.Trials; before > 0 {

@@ -123,5 +123,9 @@ func (a *app) admitPlan(ctx context.Context, dir string, sel run.Selection, outp
 		return nil, err
 	}
 	a.err.Status("sealing the subjects…")
-	return sel.Admit(ctx, s, c, outputs...)
+	plan, err := sel.Admit(ctx, s, c, outputs...)
+	if err == nil && len(plan.Tasks) == 0 {
+		a.err.Line("trvs: this shard has none of the selected tasks, so nothing runs")
+	}
+	return plan, err
 }
