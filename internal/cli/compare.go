@@ -38,12 +38,12 @@ func compareCommand(a *app) *cobra.Command {
 }
 
 // compareRuns compares two native runs. output is a file for the comparison, or "".
-func (a *app) compareRuns(_ context.Context, leftDir, rightDir, output string) error {
-	left, err := a.openRun(leftDir)
+func (a *app) compareRuns(ctx context.Context, leftDir, rightDir, output string) error {
+	left, err := a.openRun(ctx, leftDir)
 	if err != nil {
 		return err
 	}
-	right, err := a.openRun(rightDir)
+	right, err := a.openRun(ctx, rightDir)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func exportSWEBenchCommand(a *app) *cobra.Command {
 		Use: "swebench RUN [-o DIR]", Short: "Write a run's patches as predictions, and SWE-bench's summary of it",
 		Args: operands("RUN"), ValidArgsFunction: folders, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.openRun(args[0])
+			r, err := a.openRun(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

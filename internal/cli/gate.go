@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -36,8 +37,8 @@ func gateCommand(a *app) *cobra.Command {
 			"task is unscored or has too few trials, or there is nothing to gate on.",
 		Example: "  trvs gate run\n  trvs gate run --floor 0.6 --family docs=0.8\n  trvs gate run --baseline last-release",
 		Args:    operands("RUN"), ValidArgsFunction: folders,
-		RunE: func(_ *cobra.Command, args []string) error {
-			g, err := f.rule(a, args[0])
+		RunE: func(cmd *cobra.Command, args []string) error {
+			g, err := f.rule(cmd.Context(), a, args[0])
 			if err != nil {
 				return err
 			}
@@ -94,8 +95,8 @@ func (f *gateFlags) setFamily(s string) error {
 }
 
 // rule holds the run in dir to the gate that the flags make.
-func (f *gateFlags) rule(a *app, dir string) (*report.Ruling, error) {
-	r, err := a.openRun(dir)
+func (f *gateFlags) rule(ctx context.Context, a *app, dir string) (*report.Ruling, error) {
+	r, err := a.openRun(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ func (f *gateFlags) rule(a *app, dir string) (*report.Ruling, error) {
 	}
 	var baseline *run.Run
 	if f.baseline != "" {
-		if baseline, err = a.openRun(f.baseline); err != nil {
+		if baseline, err = a.openRun(ctx, f.baseline); err != nil {
 			return nil, err
 		}
 	}

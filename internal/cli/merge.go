@@ -20,7 +20,7 @@ func mergeCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, dirs []string) (err error) {
 			parts := make([]*run.Run, len(dirs))
 			for i, dir := range dirs {
-				if parts[i], err = a.openRun(dir); err != nil {
+				if parts[i], err = a.openRun(cmd.Context(), dir); err != nil {
 					return err
 				}
 			}

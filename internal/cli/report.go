@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -30,14 +31,14 @@ func reportCommand(a *app) *cobra.Command {
 			"partial or in progress. Exits 0 whatever the figures are; trvs gate gives a verdict.",
 		Example: "  trvs report run\n  trvs report run -o junit.xml\n  trvs report run --format markdown >> \"$GITHUB_STEP_SUMMARY\"",
 		Args:    operands("RUN"), ValidArgsFunction: folders,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.json && cmp.Or(format, report.JSON) != report.JSON {
 				return fault.New(Usage, "--json and --format %s ask for different things", format).Then("leave one out")
 			} else if a.json {
 				format = report.JSON
 			}
 			byName := reportFormats[strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))]
-			return a.writeReport(args[0], cmp.Or(format, byName, report.Text), output)
+			return a.writeReport(cmd.Context(), args[0], cmp.Or(format, byName, report.Text), output)
 		},
 	}
 	cmd.Flags().Func("format", "the `name` of a format: text, json, markdown, csv or junit (default: by the ending of -o, or text)", func(s string) error {
@@ -52,8 +53,8 @@ func reportCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) writeReport(dir string, format report.Format, output string) error {
-	r, err := a.openRun(dir)
+func (a *app) writeReport(ctx context.Context, dir string, format report.Format, output string) error {
+	r, err := a.openRun(ctx, dir)
 	if err != nil {
 		return err
 	}

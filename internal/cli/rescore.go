@@ -36,7 +36,7 @@ func rescoreCommand(a *app) *cobra.Command {
 }
 
 func (a *app) rescore(ctx context.Context, from, dir, output string, f runFlags) error {
-	old, err := a.openRun(from)
+	old, err := a.openRun(ctx, from)
 	if err != nil {
 		return err
 	}

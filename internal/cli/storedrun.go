@@ -2,13 +2,10 @@ package cli
 
 import (
 	"context"
-	"os"
-	"os/signal"
 	"path"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/trvs/trvs/internal/cluster"
 	"github.com/trvs/trvs/internal/core/digest"
@@ -31,12 +28,10 @@ func (a *app) copyRun(ctx context.Context, address string) (*cluster.Copy, error
 }
 
 // openRun reads the run that an operand names.
-func (a *app) openRun(operand string) (*run.Run, error) {
+func (a *app) openRun(ctx context.Context, operand string) (*run.Run, error) {
 	if !cluster.IsStored(operand) {
 		return run.Open(operand)
 	}
-	ctx, stop := signal.NotifyContext(a.grace, os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	stored, err := a.copyRun(ctx, operand)
 	if err != nil {
 		return nil, err
