@@ -2,7 +2,6 @@ package runs_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,11 +15,6 @@ import (
 	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/testenv"
 )
-
-// report returns a line of bash that tells the witness a word, and waits for it to have acted.
-func (w *witness) report(word string) string {
-	return fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d; echo %s >&3; read <&3", w.port, word)
-}
 
 // during runs trvs, and acts once, while the command that first reports the word waits.
 func (w *witness) during(t *testing.T, dir string, args []string, word string, act func(*os.Process)) testenv.Result {

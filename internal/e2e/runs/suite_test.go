@@ -115,8 +115,13 @@ func (w *witness) seen() []string {
 	return slices.Clone(w.started)
 }
 
+// report returns a line of bash that tells the witness a word, and waits for it to have acted.
+func (w *witness) report(word string) string {
+	return fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d; echo %s >&3; read <&3", w.port, word)
+}
+
 // eval returns the arguments of an eval whose agent reports here, then solves a task unless its trial is a multiple of 3.
 func (w *witness) eval(flags ...string) []string {
-	script := fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; echo $(<name) $TRVS_TRIAL >&3; read <&3; echo $TRVS_TRIAL; ((TRVS_TRIAL %% 3)) && echo 42 >answer`, w.port)
+	script := w.report("$(<name) $TRVS_TRIAL") + "; echo $TRVS_TRIAL; ((TRVS_TRIAL % 3)) && echo 42 >answer"
 	return slices.Concat([]string{"eval", "suite", "--json"}, flags, []string{"--", "bash", "-c", script})
 }
