@@ -39,6 +39,8 @@ func TestMain(m *testing.M) {
 		tryInit()
 	case "schedule":
 		fmt.Println(schedule())
+	case "cores":
+		fmt.Println(cores())
 	case "eat":
 		eat(256 << 20)
 	case "reserve":

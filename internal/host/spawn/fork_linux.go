@@ -21,7 +21,9 @@ func forkExec(program string, argv []string, attr *syscall.ProcAttr) (int, error
 	// A sandbox's init takes its scheduling from this thread. Its command gets the usual again.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	slackenTimers()
+	slackenAllThreads()
+	setTimerSlack(initSlack)
+	defer setTimerSlack(ourSlack)
 	child.SetTimeSlice(initSlice)
 	defer child.SetTimeSlice(0)
 	return forkSharing(program, argv, attr)
@@ -31,17 +33,18 @@ func forkExec(program string, argv []string, attr *syscall.ProcAttr) (int, error
 // before it. Another trial waits on such a thread, and its core would idle meanwhile.
 const initSlice = uint64(10 * time.Millisecond)
 
-const timerSlack = uintptr(time.Millisecond)
+// Slack timers keep the Go runtime's monitor from waking every 20 µs and
+// displacing a trial. An init waits for no timer. A failure costs only speed.
+const (
+	ourSlack  = uintptr(time.Millisecond)
+	initSlack = uintptr(10 * time.Millisecond)
+)
 
-// slackenTimers keeps the Go runtime's monitor, ours and an init's, from waking
-// every 20 µs and displacing a trial. A failure costs only speed.
-func slackenTimers() {
-	slackenAllThreads()
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, timerSlack, 0, 0, 0) // a build with cgo reaches only this thread
-}
+func setTimerSlack(slack uintptr) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, slack, 0, 0, 0) }
 
+// slackenAllThreads does nothing in a build with cgo.
 var slackenAllThreads = sync.OnceFunc(func() {
-	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, timerSlack, 0)
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, ourSlack, 0)
 })
 
 // forkSharing is [syscall.ForkExec], without the copy of our address space that Go

@@ -29,8 +29,8 @@ type Job struct {
 	// Receive, if set, takes ownership of each descriptor that a step hands
 	// over, a terminal's excepted.
 	Receive func(child.Op, *os.File) error
-	// Watch, if set, is asked now and then, and a last time when the command
-	// ends, whether it is past a limit. It answers "" if not.
+	// Watch, if set, is asked now and then, and a last time when the command ends,
+	// whether it is past a limit. It answers "" if not. It runs on the caller's goroutine.
 	Watch func(last bool) runner.Ending
 }
 

@@ -49,4 +49,6 @@ const (
 	Enforce
 	// Filter installs the seccomp program Data.
 	Filter
+	// Cores lets the command run on the cores in the bit set Data.
+	Cores
 )

@@ -28,3 +28,8 @@ func SetTimeSlice(nanoseconds uint64) {
 		_, _, _ = syscall.RawSyscall(sysSchedSetattr, 0, uintptr(unsafe.Pointer(&attr)), 0)
 	}
 }
+
+func runOn(cores []byte) error {
+	_, _, errno := syscall.RawSyscall(syscall.SYS_SCHED_SETAFFINITY, 0, uintptr(len(cores)), uintptr(unsafe.Pointer(&cores[0])))
+	return asError(errno)
+}
