@@ -28,12 +28,14 @@ func newStopwatch(limit time.Duration) *stopwatch {
 	return &stopwatch{limit: limit, seen: time.Now(), resumptions: resumptions().Load()}
 }
 
-// start returns a channel for the moment of the limit, should there be no pause.
-func (w *stopwatch) start() <-chan time.Time {
-	if w.started = w.seen; w.limit == 0 {
-		return nil
+func (w *stopwatch) start() { w.started = w.seen }
+
+// atMost shortens a wait that would pass the limit.
+func (w *stopwatch) atMost(wait time.Duration) time.Duration {
+	if !w.running() || w.limit == 0 {
+		return wait
 	}
-	return time.After(w.limit)
+	return max(0, min(wait, w.limit-time.Since(w.started)))
 }
 
 func (w *stopwatch) running() bool { return !w.started.IsZero() }

@@ -17,7 +17,14 @@ import (
 type streams struct {
 	theirs      [3]*os.File
 	interactive bool
+	unattended  []output
 	closers     []func() error
+}
+
+// output is our end of a pipe, which does not block, and where its bytes go.
+type output struct {
+	fd int
+	to io.Writer
 }
 
 func openStreams(job Job) (*streams, error) {
@@ -56,12 +63,12 @@ func (s *streams) openPipes(stdin io.Reader, stdout, stderr io.Writer) (err erro
 }
 
 func (s *streams) feed(from io.Reader) (*os.File, error) {
+	if text, inMemory := from.(interface{ Len() int }); from == nil || inMemory && text.Len() <= leastPipe {
+		return filledPipe(from)
+	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
-	}
-	if from == nil {
-		return r, w.Close()
 	}
 	done := make(chan struct{})
 	go func() {
@@ -80,13 +87,34 @@ func (s *streams) feed(from io.Reader) (*os.File, error) {
 	return r, nil
 }
 
-func (s *streams) collect(to io.Writer) (*os.File, error) {
-	r, w, err := os.Pipe()
+// filledPipe returns the reading end of a pipe that holds all of from, which must fit.
+func filledPipe(from io.Reader) (*os.File, error) {
+	r, w, err := plainPipe()
 	if err != nil {
 		return nil, err
 	}
-	s.drain(r, to)
-	return w, nil
+	if from != nil {
+		_, err = io.Copy(w, from)
+	}
+	return r, errors.Join(err, w.Close())
+}
+
+func (s *streams) collect(to io.Writer) (*os.File, error) {
+	fds, err := newPipe()
+	if err != nil {
+		return nil, err
+	}
+	_ = syscall.SetNonblock(fds[0], true) // it cannot fail on a new pipe
+	s.unattended = append(s.unattended, output{fds[0], to})
+	return os.NewFile(uintptr(fds[1]), "output"), nil
+}
+
+// attend starts to copy output as it comes. It may be called again.
+func (s *streams) attend() {
+	for _, o := range s.unattended {
+		s.drain(os.NewFile(uintptr(o.fd), "output"), o.to)
+	}
+	s.unattended = nil
 }
 
 // drain copies from, and closes it at the finish. After a failed write it goes
@@ -97,8 +125,8 @@ func (s *streams) drain(from *os.File, to io.Writer) {
 	go func() {
 		defer close(done)
 		_, err := io.Copy(out, struct{ io.Reader }{from})
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			copyBuffered(out, from)
+		if raw, closed := from.SyscallConn(); closed == nil && errors.Is(err, os.ErrDeadlineExceeded) {
+			_ = raw.Control(func(fd uintptr) { copyBuffered(out, int(fd)) })
 		}
 	}()
 	s.closers = append(s.closers, func() error {
@@ -110,23 +138,17 @@ func (s *streams) drain(from *os.File, to io.Writer) {
 }
 
 // copyBuffered copies what a pipe holds now, without waiting for a writer that has escaped.
-func copyBuffered(to io.Writer, from *os.File) {
-	raw, err := from.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(fd uintptr) {
-		const largestPipe = 16 << 20
-		buf := make([]byte, 4<<10)
-		for total := 0; total < largestPipe; {
-			n, _ := syscall.Read(int(fd), buf)
-			if n <= 0 {
-				return
-			}
-			_, _ = to.Write(buf[:n])
-			total += n
+func copyBuffered(to io.Writer, fd int) {
+	const largestPipe = 16 << 20
+	buf := make([]byte, 4<<10)
+	for total := 0; total < largestPipe; {
+		n, _ := syscall.Read(fd, buf)
+		if n <= 0 {
+			return
 		}
-	})
+		_, _ = to.Write(buf[:n])
+		total += n
+	}
 }
 
 // stickyWriter keeps the first error, and discards what follows it.
@@ -149,6 +171,12 @@ func (s *streams) closeTheirs() { closeAll(s.theirs[:]...) }
 // finish is called when the command has ended.
 func (s *streams) finish() error {
 	var errs []error
+	for _, o := range s.unattended {
+		out := &stickyWriter{to: o.to}
+		copyBuffered(out, o.fd)
+		_ = syscall.Close(o.fd)
+		errs = append(errs, out.err)
+	}
 	for _, closer := range s.closers {
 		errs = append(errs, closer())
 	}

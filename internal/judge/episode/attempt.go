@@ -205,6 +205,9 @@ func (w *Workspace) RunAgent(ctx context.Context, a *agent.Agent, attempt *Attem
 }
 
 func (w *Workspace) runUntil(ctx context.Context, cmd runner.Command, stop <-chan struct{}) (runner.Exit, error) {
+	if stop == nil {
+		return w.Box.Run(ctx, cmd)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +26,8 @@ func Contract(t *testing.T, r runner.Runner) {
 		{"endings", endings},
 		{"surroundings", surroundings},
 		{"streams", streams},
+		{"streams of every size", streamSizes},
+		{"more arguments than a socket holds", manyArguments},
 		{"stdin need not be read", unreadStdin},
 		{"a failed output is an error", failedOutput},
 		{"programs", programs},
@@ -96,6 +99,26 @@ func streams(t *testing.T, r runner.Runner) {
 	}
 }
 
+// streamSizes goes either side of what a pipe holds, in a command that ends at once and in one that lasts.
+func streamSizes(t *testing.T, r runner.Runner) {
+	site := NewSite(t)
+	for _, script := range []string{"cat", "cat; sleep 0.1"} {
+		for _, size := range []int{0, 1, 512, 513, 4096, 4097, 1 << 16, 1<<16 + 1, 1 << 18} {
+			input := strings.Repeat("0123456", size)[:size]
+			var stdout bytes.Buffer
+			cmd := Shell(script)
+			cmd.Stdin, cmd.Stdout = strings.NewReader(input), &stdout
+			if exit, err := r.Run(t.Context(), site, cmd); err != nil || !exit.Succeeded() || stdout.String() != input {
+				t.Errorf("%q gave back %d of %d bytes: %+v, %v", script, stdout.Len(), size, exit, err)
+			}
+		}
+	}
+}
+
+func manyArguments(t *testing.T, r runner.Runner) {
+	Expect(t, r, NewSite(t), Shell(`echo $# ${#6}`, slices.Repeat([]string{strings.Repeat("x", 100_000)}, 6)...), "6 100000")
+}
+
 func unreadStdin(t *testing.T, r runner.Runner) {
 	silent, w := io.Pipe()
 	defer func() { _ = w.Close() }()
@@ -111,10 +134,12 @@ type fullDisk struct{}
 func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 
 func failedOutput(t *testing.T, r runner.Runner) {
-	cmd := Shell("head -c 1000000 /dev/zero")
-	cmd.Stdout = fullDisk{}
-	if _, err := r.Run(t.Context(), NewSite(t), cmd); !errors.Is(err, syscall.ENOSPC) {
-		t.Errorf("got %v, want the writer's error", err)
+	for _, script := range []string{"echo", "head -c 1000000 /dev/zero"} {
+		cmd := Shell(script)
+		cmd.Stdout = fullDisk{}
+		if _, err := r.Run(t.Context(), NewSite(t), cmd); !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("%q: got %v, want the writer's error", script, err)
+		}
 	}
 }
 
