@@ -18,7 +18,7 @@ import (
 
 // schedule runs the sides' trials on this machine, and shows how they go.
 func (a *app) schedule(ctx context.Context, host *stage.Host, f runFlags, meter *run.Meter, sides ...*run.Side) error {
-	if name := sharesPorts(sides); name != "" && f.jobs == 0 {
+	if name := sharesPorts(host, sides); name != "" && f.jobs == 0 {
 		f.jobs = 1
 		a.err.Line("trvs: one trial at a time, since the tests of %s share this machine's ports; give -j if no task starts a server", name)
 	}
@@ -35,10 +35,10 @@ func (a *app) schedule(ctx context.Context, host *stage.Host, f runFlags, meter 
 }
 
 // sharesPorts names a task whose tests share the machine's ports, if there is one.
-func sharesPorts(sides []*run.Side) string {
+func sharesPorts(host *stage.Host, sides []*run.Side) string {
 	for _, side := range sides {
 		for _, trial := range side.Trials {
-			if trial.Task.SharesPorts() {
+			if host.SharesPorts(trial.Task) {
 				return trial.Task.Name
 			}
 		}

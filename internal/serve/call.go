@@ -198,7 +198,12 @@ func (e *Episode) runCommand(ctx context.Context, arguments canon.Value, left ti
 	// Secrets go before the cut, which could leave half of one.
 	hidden := e.scrubber().Writer(output)
 	cmd.Stdout, cmd.Stderr = hidden, hidden
+	done, err := e.awaitPorts(ctx)
+	if err != nil {
+		return Reply{}, err
+	}
 	exit, err := e.workspace.Box.Run(ctx, cmd)
+	done()
 	if fault.CodeOf(err) == runner.CannotStart {
 		// The agent can cause this, so it must not void the trial.
 		return failed("The shell could not be started.")

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -46,6 +47,7 @@ type Episode struct {
 
 	mu             sync.Mutex
 	began, touched time.Time
+	queued         time.Time // since when a command has waited for other episodes' tests, or zero
 	requests       int
 	ending         *ending
 }
@@ -150,9 +152,21 @@ func (e *Episode) Begin(ctx context.Context) error {
 // timeLeft is negative once the task's time is up. That of a task that takes a patch is a process's, and binds no session.
 func (e *Episode) timeLeft() time.Duration {
 	if limit := e.Task.Agent.Timeout.Duration(); limit > 0 && e.Task.Handover == nil && !e.began.IsZero() {
-		return limit - time.Since(e.began)
+		return limit - cmp.Or(e.queued, time.Now()).Sub(e.began)
 	}
 	return 1<<63 - 1
+}
+
+// awaitPorts waits until the agent's command cannot disturb a test. The wait costs the agent none of its time.
+func (e *Episode) awaitPorts(ctx context.Context) (done func(), err error) {
+	e.mu.Lock()
+	e.queued = time.Now()
+	e.mu.Unlock()
+	done, err = e.prepared.AgentTurn(ctx)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.began, e.queued = e.began.Add(time.Since(e.queued)), time.Time{}
+	return done, err
 }
 
 // overdue says how the episode must end by now, or "".

@@ -180,6 +180,3 @@ type Handover struct {
 
 // Tree opens the subject.
 func (t *Task) Tree() *tree.Tree { return tree.Open(t.Blobs, t.Subject.Tree) }
-
-// SharesPorts reports whether the tests have the machine's network, where they could reach another trial's server.
-func (t *Task) SharesPorts() bool { return t.Tests != nil && t.Tests.Network == agent.Unrestricted }
