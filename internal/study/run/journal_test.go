@@ -148,3 +148,20 @@ func FuzzJournal(f *testing.F) {
 		}
 	})
 }
+
+func TestATrialUnderWayDoesNotClearItsTasksFault(t *testing.T) {
+	w, err := Begin(t.TempDir(), header(3))
+	if err != nil {
+		t.Fatal(err)
+	}
+	q := &queue{Schedule: &Schedule{Meter: new(Meter)}, broken: map[sideTask]*Fault{}, outages: map[*Side]int{}}
+	a := turn{side: w.Side(nil, 3, nil), Trial: Trial{Task: &task.Task{Name: "a"}}}
+	for _, e := range []Entry{Unscored("a", 0, nil, fault.New(agent.Changed, "edited")), scored("a", 2, 1)} {
+		if !q.finish(a, Outcome{Entry: e}, nil) {
+			t.Fatal(q.err)
+		}
+	}
+	if e, err := w.Close(); err != nil || e.Passes != 1 || e.Tasks[0].Unscored[agent.Changed] != 2 {
+		t.Errorf("got %+v, %v; want one pass, and two trials unscored by the fault", e.Tasks[0], err)
+	}
+}

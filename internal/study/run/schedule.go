@@ -55,7 +55,7 @@ type queue struct {
 	*Schedule
 	mu      sync.Mutex
 	turns   []turn
-	broken  map[sideTask]bool
+	broken  map[sideTask]*Fault
 	outages map[*Side]int
 	tokens  int64
 	took    time.Duration // by the scored trials, less preparing their tasks
@@ -70,7 +70,7 @@ type queue struct {
 // run that stops early is still a fair sample. Sides take each task in turn,
 // and a different side starts each time, so that drift meets them all alike.
 func (s Schedule) Run(ctx, grace context.Context, sides ...*Side) (Stop, error) {
-	q := &queue{Schedule: &s, turns: interleave(sides), broken: map[sideTask]bool{}, outages: map[*Side]int{}}
+	q := &queue{Schedule: &s, turns: interleave(sides), broken: map[sideTask]*Fault{}, outages: map[*Side]int{}}
 	s.Meter = cmp.Or(s.Meter, new(Meter))
 	s.Meter.Expect(len(q.turns))
 	ctx, cancel := context.WithCancel(ctx)
@@ -118,7 +118,7 @@ func interleave(sides []*Side) (turns []turn) {
 func (q *queue) next(ctx context.Context) (turn, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.turns) > 0 && q.broken[sideTask{q.turns[0].side, q.turns[0].Task.Name}] {
+	for len(q.turns) > 0 && q.broken[sideTask{q.turns[0].side, q.turns[0].Task.Name}] != nil {
 		q.turns = q.turns[1:]
 		q.Meter.Expect(-1)
 	}
@@ -151,7 +151,7 @@ func (q *queue) finish(t turn, o Outcome, err error) bool {
 		return true
 	}
 	if err == nil {
-		err = t.side.Record(o)
+		err = q.record(t, o)
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -178,6 +178,21 @@ func (q *queue) finish(t turn, o Outcome, err error) bool {
 	return true
 }
 
+// record says a task's fault again after a trial that was already under way, since any later entry clears it.
+func (q *queue) record(t turn, o Outcome) error {
+	if err := t.side.Record(o); err != nil || o.Trial == 0 {
+		return err
+	}
+	again := newEntry(t.Task.Name, 0, nil)
+	q.mu.Lock()
+	again.Fault = q.broken[sideTask{t.side, t.Task.Name}]
+	q.mu.Unlock()
+	if again.Fault == nil {
+		return nil
+	}
+	return t.side.Record(Outcome{Entry: again})
+}
+
 // repeats notes a fault of a whole task, and reports whether it is old news that cost nothing.
 func (q *queue) repeats(t turn, o Outcome) bool {
 	if o.Trial != 0 {
@@ -186,7 +201,7 @@ func (q *queue) repeats(t turn, o Outcome) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	key := sideTask{t.side, t.Task.Name}
-	known := q.broken[key]
-	q.broken[key] = true
+	known := q.broken[key] != nil
+	q.broken[key] = o.Fault
 	return known && o.Usage == nil
 }
