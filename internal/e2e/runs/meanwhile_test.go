@@ -48,6 +48,7 @@ func TestSuspendingTrvsCostsNoScore(t *testing.T) {
 		{"briefly", "", "agent", time.Second, 0, "agent tests"},
 		{"through the agent's time", "agent.timeout = '5s'", "agent", 6 * time.Second, 1, "agent agent tests"},
 		{"for a part of it", "agent.timeout = '10s'", "agent", 2 * time.Second, 1, "agent agent tests"},
+		{"briefly, in the tests", "", "tests", time.Second, 0, "agent tests tests"},
 		{"through the tests' time", "tests.timeout = '5s'", "tests", 6 * time.Second, 0, "agent tests tests"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -120,5 +121,20 @@ func TestAnAgentThatIsEditedIsNotScoredAsItself(t *testing.T) {
 				t.Errorf("with the file put back: %+v", e.Figures)
 			}
 		})
+	}
+}
+
+func TestAnEditThatIsUndoneWithinATrialLeavesItUnscored(t *testing.T) {
+	t.Parallel()
+	dir, w := newSuite(t, online, "a"), newWitness(t)
+	script := w.report("agent") + "; echo 42 >answer\n"
+	testenv.WriteFiles(t, dir, map[string]string{"agent.sh": script})
+	r := w.during(t, dir, []string{"eval", "suite", "--json", "-o", "run", "--", "bash", "agent.sh"}, "agent", func(*os.Process) {
+		testenv.WriteFiles(t, dir, map[string]string{"agent.sh": "true\n"})
+		time.Sleep(2 * time.Second)
+		testenv.WriteFiles(t, dir, map[string]string{"agent.sh": script})
+	})
+	if e := evaluation(t, r); e.Trials != 0 || e.Unscored[agent.Changed] != 1 {
+		t.Errorf("want the trial unscored: %s", r)
 	}
 }

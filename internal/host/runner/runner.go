@@ -82,6 +82,9 @@ type Command struct {
 	Terminal bool
 
 	Timeout time.Duration // zero means none
+	// Repeatable says that the caller can run the command again for free. Even a short
+	// stop of trvs is then [Suspended], since the command's own timers may have run out.
+	Repeatable bool
 
 	// Offline leaves the command only a loopback of its own.
 	Offline bool

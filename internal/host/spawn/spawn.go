@@ -79,7 +79,7 @@ func Run(ctx context.Context, job Job) (runner.Exit, error) {
 
 // follow returns as soon as the command's fate is known, and within [watchEvery] of a cancellation.
 func follow(ctx context.Context, job Job, p *Process, s *streams) (runner.Exit, error) {
-	clock := newStopwatch(job.Command.Timeout)
+	clock := newStopwatch(job.Command)
 	p.control.send(child.Spec{Steps: job.Steps, Argv: job.Command.Argv, Env: job.Command.Env, Dir: job.Dir, Terminal: s.interactive})
 	ended := func(ending runner.Ending, code int) (runner.Exit, error) {
 		return runner.Exit{Ending: ending, Code: code, Duration: clock.elapsed()}, nil

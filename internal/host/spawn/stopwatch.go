@@ -20,12 +20,16 @@ const longestPause = 30 * time.Second
 type stopwatch struct {
 	limit         time.Duration // 0 for none
 	started, seen time.Time
-	paused        time.Duration
+	paused, grace time.Duration
 	resumptions   int64
 }
 
-func newStopwatch(limit time.Duration) *stopwatch {
-	return &stopwatch{limit: limit, seen: time.Now(), resumptions: resumptions().Load()}
+func newStopwatch(cmd runner.Command) *stopwatch {
+	w := &stopwatch{limit: cmd.Timeout, seen: time.Now(), resumptions: resumptions().Load()}
+	if !cmd.Repeatable {
+		w.grace = min(longestPause, w.limit/10)
+	}
+	return w
 }
 
 func (w *stopwatch) start() { w.started = w.seen }
@@ -58,7 +62,7 @@ func (w *stopwatch) look() error {
 	if w.paused += gap; w.running() {
 		w.started = w.started.Add(gap)
 	}
-	if w.limit == 0 || w.paused <= min(longestPause, w.limit/10) {
+	if w.limit == 0 || w.paused <= w.grace {
 		return nil
 	}
 	return fault.New(runner.Suspended, "trvs was suspended for %s while a command ran, so its result cannot be trusted", w.paused.Round(100*time.Millisecond)).

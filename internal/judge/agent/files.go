@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
@@ -47,19 +49,52 @@ func (a *Agent) cover(path string) error {
 	return nil
 }
 
-// Unchanged refuses an agent whose files have been edited or removed, since
-// commands run them where they lie, and another agent's work would count as this one's.
-func (a *Agent) Unchanged() error {
-	for _, was := range a.covered {
-		if !was.stands() {
-			return fault.New(Changed, "the agent's file %s has changed since this command began", was.path).
-				Then("put it back to go on, or give the changed agent another folder with -o")
+// lookEvery is less than anyone takes to edit a file and undo that.
+const lookEvery = 200 * time.Millisecond
+
+// WhileUnchanged calls work, and fails if the agent's files are edited or removed before or meanwhile,
+// since commands run them where they lie, and another agent's work would count as this one's.
+func (a *Agent) WhileUnchanged(work func()) error {
+	files := slices.Clone(a.covered)
+	if err := unchanged(files); err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		work()
+		return nil
+	}
+	worked, found := make(chan struct{}), make(chan error)
+	go func() { found <- watch(files, worked) }()
+	work()
+	close(worked)
+	return <-found
+}
+
+func watch(files []coveredFile, until <-chan struct{}) error {
+	for tick := time.Tick(lookEvery); ; {
+		select {
+		case <-until:
+			return unchanged(files)
+		case <-tick:
+			if err := unchanged(files); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func unchanged(files []coveredFile) error {
+	for i := range files {
+		if !files[i].stands() {
+			return fault.New(Changed, "the agent's file %s changed after this command began", files[i].path).
+				Then("put it back to go on, or give the changed agent another folder with -o; if the agent itself writes the file, pass its path with --env")
 		}
 	}
 	return nil
 }
 
-func (c coveredFile) stands() bool {
+// stands remembers a file that was saved as it was, so that it is read only once more.
+func (c *coveredFile) stands() bool {
 	info, err := os.Stat(c.path)
 	if err != nil || !info.Mode().IsRegular() {
 		return false
@@ -68,5 +103,9 @@ func (c coveredFile) stands() bool {
 		return true
 	}
 	now, err := readCovered(c.path)
-	return err == nil && now.sum == c.sum
+	if err != nil || now.sum != c.sum {
+		return false
+	}
+	*c = now
+	return true
 }

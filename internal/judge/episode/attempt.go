@@ -114,12 +114,12 @@ func Admit(t *task.Task, a *agent.Agent) error {
 }
 
 // Attempt lets an agent work on the task. With an error, an attempt only tells what was spent.
-func (p *Prepared) Attempt(ctx context.Context, a *agent.Agent, trial int) (*Attempt, error) {
-	if err := cmp.Or(Admit(p.Task, a), a.Unchanged()); err != nil {
+func (p *Prepared) Attempt(ctx context.Context, a *agent.Agent, trial int) (attempt *Attempt, err error) {
+	if err := Admit(p.Task, a); err != nil {
 		return nil, err
 	}
-	attempt, err := p.attempt(ctx, a, trial)
-	return attempt, cmp.Or(a.Unchanged(), err)
+	changed := a.WhileUnchanged(func() { attempt, err = p.attempt(ctx, a, trial) })
+	return attempt, cmp.Or(changed, err)
 }
 
 func (p *Prepared) attempt(ctx context.Context, a *agent.Agent, trial int) (*Attempt, error) {

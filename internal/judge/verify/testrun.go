@@ -88,7 +88,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	log := clip.New(TestLogHead, TestLogTail)
 	cmd := stage.WithGoFlags(t.stage.Command(b, t.spec.Run, t.spec.Network, t.spec.Timeout), "-count=1")
 	needs.To(&cmd)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.Repeatable = log, log, true
 	done, err := t.stage.TestTurn(ctx)
 	if err != nil {
 		return nil, err
