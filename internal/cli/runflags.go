@@ -44,7 +44,7 @@ func (f *runFlags) addSplit(cmd *cobra.Command) {
 }
 
 func jobsFlag(cmd *cobra.Command, jobs *int) {
-	cmd.Flags().FuncP("jobs", "j", "the `number` to run at once (default: the cores, up to 4; 1 for tests with the network)", wholeNumber(jobs, maxJobs))
+	cmd.Flags().FuncP("jobs", "j", "the `number` to run at once (default: the cores, up to 4, but tests with the network take turns)", wholeNumber(jobs, maxJobs))
 }
 
 // jobsOr returns what -j gave, or else a number that neither starves tests nor floods a model's service.

@@ -164,8 +164,13 @@ func (e *Episode) awaitPorts(ctx context.Context) (done func(), err error) {
 	e.mu.Unlock()
 	done, err = e.prepared.AgentTurn(ctx)
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.began, e.queued = e.began.Add(time.Since(e.queued)), time.Time{}
+	waited := time.Since(e.queued)
+	e.began, e.queued = e.began.Add(waited), time.Time{}
+	e.mu.Unlock()
+	if waited > time.Second {
+		e.service.Log.Warn("a command waited for tests that share this machine's ports; give -j if no task starts a server",
+			"task", e.Task.Name, "trial", e.Trial, "seconds", int(waited.Seconds()))
+	}
 	return done, err
 }
 

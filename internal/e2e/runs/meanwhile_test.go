@@ -138,3 +138,17 @@ func TestAnEditThatIsUndoneWithinATrialLeavesItUnscored(t *testing.T) {
 		t.Errorf("want the trial unscored: %s", r)
 	}
 }
+
+func TestAPackagesTestsRunAgainAfterASuspension(t *testing.T) {
+	t.Parallel()
+	dir, w := t.TempDir(), newWitness(t)
+	testenv.RepairPackage(t, dir, w.report("tests"))
+	agent := `echo '{"finding": {"summary": "Two.", "citations": []}}' >result.json; printf %s "$0" >candidate.patch`
+	r := w.during(t, dir, []string{"eval", "package", "--split", "all", "--", "/bin/sh", "-c", agent, testenv.RepairPatch}, "tests", func(p *os.Process) {
+		_ = p.Signal(syscall.SIGSTOP)
+		time.AfterFunc(time.Second, func() { _ = p.Signal(syscall.SIGCONT) })
+	})
+	if len(w.seen()) != 2 || r.Code != 0 {
+		t.Errorf("the tests ran %d times, want 2 and a score: %s", len(w.seen()), r)
+	}
+}

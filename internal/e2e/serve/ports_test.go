@@ -1,6 +1,8 @@
 package serve_test
 
 import (
+	"regexp"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -36,4 +38,21 @@ func TestACommandWaitsForTestsThatSharePortsAtNoCostToItsTime(t *testing.T) {
 	s.do(200, "POST", waits+"/call_tool", submission())
 	equal(t, "the ending", s.scored("waits", 1).Ending, "submitted")
 	equal(t, "passed", s.scored("waits", 1).Passed, true)
+}
+
+func TestAPackagesTestsTakeTurnsAtPorts(t *testing.T) {
+	t.Parallel()
+	dir, port := t.TempDir(), testenv.NewSharedPort(t)
+	testenv.RepairPackage(t, dir, port.Visit)
+	s := startWith(t, dir, nil, "package", "--ors", "--split", "all")
+	task := regexp.MustCompile(`task-[0-9a-f]{64}`).FindString(s.do(200, "GET", "/ors/v1/tasks", "").body)
+	body := `{"tool": "submit_candidate", "arguments": {"submission_version": "traaviis.remote-submission.v1",
+		"finding": {"summary": "Two.", "citations": []}, "patch": ` + strconv.Quote(testenv.RepairPatch) + `}}`
+	var judging sync.WaitGroup
+	for _, session := range []string{s.open(task), s.open(task)} {
+		judging.Go(func() { _, _ = s.try(t.Context(), "POST", session+"/call_tool", body) })
+	}
+	judging.Wait()
+	equal(t, "visitors at the port at once", port.MostAtOnce(), 1)
+	equal(t, "scored trials", s.stop().Evaluate().Trials, 2)
 }

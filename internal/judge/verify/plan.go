@@ -124,6 +124,15 @@ func (v *planned) runBaseline(ctx context.Context, tools map[string]task.Tool) (
 }
 
 func (v *planned) run(ctx context.Context, tools map[string]task.Tool, changes tree.Changeset, expected func(task.PlanCommand) []int) (*phase, error) {
+	done, err := v.stage.TestTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return untilUnsuspended(func() (*phase, error) { return v.runOnce(ctx, tools, changes, expected) })
+}
+
+func (v *planned) runOnce(ctx context.Context, tools map[string]task.Tool, changes tree.Changeset, expected func(task.PlanCommand) []int) (*phase, error) {
 	b, err := v.stage.OpenPatched(ctx, changes)
 	if err != nil {
 		return nil, err
@@ -153,6 +162,7 @@ func (v *planned) command(ctx context.Context, b *box.Box, c task.PlanCommand, t
 		return `has a cwd that names no folder; write "." for the top`, nil
 	}
 	cmd := v.stage.Command(b, c.Args, v.plan.Network, c.Timeout)
+	cmd.Repeatable = true
 	if c.Tool != "" {
 		cmd.Argv = append([]string{tool.Path}, c.Args...)
 	}

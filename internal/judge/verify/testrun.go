@@ -50,19 +50,22 @@ func (t *Tests) runAfter(ctx context.Context, changes tree.Changeset, left stage
 	return t.inNewBox(ctx, func(b *box.Box) (*Run, error) { return t.runSupplied(ctx, b, changes, left) })
 }
 
-// inNewBox runs the tests again if trvs was suspended meanwhile, so that no agent's work is lost to that.
 func (t *Tests) inNewBox(ctx context.Context, test func(*box.Box) (*Run, error)) (*Run, error) {
-	once := func() (*Run, error) {
+	return untilUnsuspended(func() (*Run, error) {
 		b, err := t.stage.Open(ctx, t.warm)
 		if err != nil {
 			return nil, err
 		}
 		defer b.Close()
 		return test(b)
-	}
+	})
+}
+
+// untilUnsuspended runs tests again if trvs was suspended meanwhile, so that no agent's work is lost to that.
+func untilUnsuspended[T any](test func() (T, error)) (T, error) {
 	for {
-		if run, err := once(); fault.CodeOf(err) != runner.Suspended {
-			return run, err
+		if result, err := test(); fault.CodeOf(err) != runner.Suspended {
+			return result, err
 		}
 	}
 }
