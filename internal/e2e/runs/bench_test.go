@@ -1,14 +1,19 @@
 package runs_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/trvs/trvs/internal/testenv"
 )
@@ -31,18 +36,60 @@ func tenTasks(b *testing.B) string {
 	return dir
 }
 
+// pace is the processor time that a fixed piece of work took at some moments. It shows how the machine's own speed drifts.
+type pace map[time.Time]time.Duration
+
+// measure adds a sample four times a second until ctx ends.
+func (p pace) measure(ctx context.Context) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for ctx.Err() == nil {
+		var before, after unix.Timespec
+		err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
+		for range 1000 {
+			err = errors.Join(err, unix.Access("/usr/bin/env", unix.F_OK))
+		}
+		if err = errors.Join(err, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)); err != nil {
+			return err
+		}
+		p[time.Now()] = time.Duration(after.Nano() - before.Nano())
+		time.Sleep(250 * time.Millisecond)
+	}
+	return nil
+}
+
+func (p pace) mean(from, to time.Time) float64 {
+	var sum, n float64
+	for at, took := range p {
+		if at.After(from) && at.Before(to) {
+			sum += took.Seconds()
+			n++
+		}
+	}
+	return sum / n
+}
+
 func BenchmarkTenThousandEpisodes(b *testing.B) {
 	dir := tenTasks(b)
 	for i := 0; b.Loop(); i++ {
 		output := fmt.Sprint("run", i)
+		control, measured := pace{}, make(chan error, 1)
+		ctx, stop := context.WithCancel(b.Context())
+		go func() { measured <- control.measure(ctx) }()
 		took, memory := trivial(b, dir, output, 1000, 2)
+		stop()
+		if err := <-measured; err != nil {
+			b.Fatal(err)
+		}
 		e := open(b, filepath.Join(dir, output)).Entries
 		growth := float64(e[9999].At.Sub(e[8999].At)) / float64(e[1000].At.Sub(e[0].At))
+		machine := control.mean(e[8999].At, e[9999].At) / control.mean(e[0].At, e[1000].At)
 		b.ReportMetric(growth, "last/first-thousand")
+		b.ReportMetric(machine, "bare-last/first")
 		b.ReportMetric(memory, "peak-MB")
 		b.ReportMetric(took.Seconds()/10, "ms/episode")
 		if growth > 1.2 || memory >= 200 {
-			b.Errorf("the last thousand took %.2f× the time of the first, in %.0f MB; want at most 1.2× and under 200 MB", growth, memory)
+			b.Errorf("the last thousand took %.2f× the time of the first, in %.0f MB; want at most 1.2× and under 200 MB. Fixed work: %.2f×", growth, memory, machine)
 		}
 	}
 }
