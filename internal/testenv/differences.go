@@ -9,10 +9,10 @@ import (
 
 // Differences returns the vectors of a set, such as "patches", for which trvs
 // deliberately gives another result than the original, each with the number of
-// its row. They are read from the one table of them, in docs/traaviis.md.
+// its row. They are read from the one table of them, in docs/reference/traaviis.md.
 func Differences(t testing.TB, set string) map[string]string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(Checkout(), "docs", "traaviis.md"))
+	page, err := os.ReadFile(filepath.Join(Checkout(), "docs", "reference", "traaviis.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
