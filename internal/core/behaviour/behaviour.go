@@ -31,6 +31,8 @@ type Tool struct {
 	Files   digest.Digest `json:"files,omitzero"` // a changeset that only Run sees
 	Timeout float64       `json:"timeout_seconds"`
 	Online  bool          `json:"online,omitzero"`
+	// Internet narrows Online to a network of the tool's own.
+	Internet bool `json:"internet,omitzero"`
 	// The tool is offered only where the task has each of these that is set.
 	Scope      string `json:"scope,omitzero"`
 	Capability string `json:"capability,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,6 +47,16 @@ func (h Host) String() string {
 
 // Loopback reports whether the rule names the machine's own 127.0.0.1.
 func (h Host) Loopback() bool { return h.Name == "localhost" || h.Name == "127.0.0.1" }
+
+// LoopbackPorts returns the ports of the machine's 127.0.0.1 that the rules spell out, each once.
+func LoopbackPorts(hosts []Host) (ports []int) {
+	for _, h := range hosts {
+		if h.Loopback() && h.Port != 0 && !slices.Contains(ports, h.Port) {
+			ports = append(ports, h.Port)
+		}
+	}
+	return ports
+}
 
 func (h Host) allows(asked Host) bool {
 	if h.Port != 0 && h.Port != asked.Port || strings.Contains(asked.Name, "*") {

@@ -17,12 +17,17 @@ type Network string
 
 // The networks.
 const (
-	Disabled     Network = "disabled"
-	Model        Network = "model" // only the gateway
-	Unrestricted Network = "unrestricted"
-	// Proxied is what an agent has where a stranger's task asks for Unrestricted. No task can ask for it.
+	Disabled Network = "disabled"
+	Model    Network = "model" // only the gateway
+	// Internet has a loopback and ports of its own, and reaches other machines but not this one.
+	Internet     Network = "internet"
+	Unrestricted Network = "unrestricted" // this machine's own
+	// Proxied is what an agent has where a stranger's task asks to be online. No task can ask for it.
 	Proxied Network = "proxy"
 )
+
+// Online reports whether n reaches other machines at will.
+func (n Network) Online() bool { return n == Internet || n == Unrestricted }
 
 // Place is where an agent is to run, in the paths that it will see.
 type Place struct {
@@ -100,6 +105,8 @@ func (a *Agent) Start(p Place) (*Launch, error) {
 		config.Allow = a.hosts
 	} else if p.Network == Proxied {
 		config.Allow = slices.Concat(a.hosts, p.Public)
+	} else if p.Network == Internet {
+		l.Ports = egress.LoopbackPorts(a.hosts)
 	}
 	for _, s := range a.services {
 		config.Upstreams = append(config.Upstreams, s.Upstream)
@@ -128,7 +135,7 @@ func (a *Agent) Start(p Place) (*Launch, error) {
 // connect sets the ports, and returns the variables that lead clients to the gateway.
 func (l *Launch) connect(allow []egress.Host) (env []string) {
 	g := l.gateway
-	l.Ports = []int{g.Port()}
+	l.Ports = append(l.Ports, g.Port())
 	for _, s := range l.agent.services {
 		for _, name := range s.keys {
 			env = append(env, name+"="+g.Key())
@@ -142,14 +149,10 @@ func (l *Launch) connect(allow []egress.Host) (env []string) {
 	}
 	// The agent's own servers are on its own loopback, which the proxy cannot reach.
 	direct := "localhost,127.0.0.1,::1"
-	for _, h := range allow {
-		switch {
-		case h.Loopback() && h.Port == 0:
-			direct = ""
-		case h.Loopback() && !slices.Contains(l.Ports, h.Port):
-			l.Ports = append(l.Ports, h.Port)
-		}
+	if slices.ContainsFunc(allow, func(h egress.Host) bool { return h.Loopback() && h.Port == 0 }) {
+		direct = ""
 	}
+	l.Ports = append(l.Ports, egress.LoopbackPorts(allow)...)
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		env = append(env, name+"="+g.ProxyURL())
 	}

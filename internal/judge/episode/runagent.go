@@ -45,7 +45,7 @@ func (w *Workspace) launch(ctx context.Context, a *agent.Agent, network agent.Ne
 	}
 	launch, err := a.Start(agent.Place{
 		Home: w.Box.Path(runner.Home), Work: w.Box.Path(runner.Work), Network: network, Public: p.ProxiedHosts(), Tools: w.ToolsURL(), Servers: servers,
-		TimeLimit: cmd.Timeout, Interactive: interactive, Web: p.Task.Agent.Network == agent.Unrestricted, OnUsage: usageWatcher(ctx),
+		TimeLimit: cmd.Timeout, Interactive: interactive, Web: p.Task.Agent.Network.Online(), OnUsage: usageWatcher(ctx),
 	})
 	if err != nil {
 		return nil, cmd, err

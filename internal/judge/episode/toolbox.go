@@ -14,6 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/host/egress/scrub"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/toolchain"
+	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/need"
 	"github.com/trvs/trvs/internal/judge/stage"
 	"github.com/trvs/trvs/internal/judge/task"
@@ -63,7 +64,7 @@ func (t *toolbox) run(ctx context.Context, name string, arguments canon.Value) (
 	if err != nil {
 		return "", false, err
 	}
-	cmd := t.stage.OwnCommand(b, tool.Run, tool.Online, task.Seconds(tool.Timeout))
+	cmd := t.stage.Command(b, tool.Run, stage.OwnNetwork(tool.Online, tool.Internet), task.Seconds(tool.Timeout))
 	t.grants[tool.Files].To(&cmd)
 	cmd.Env = toolchain.Merge(cmd.Env, contextVariables(t.stage.Task.Context), []string{"TRVS_TOOL=" + name})
 	stdout, stderr := clip.New(maxToolOutput, 1<<10), clip.New(0, 8<<10)
@@ -118,6 +119,6 @@ func (t *toolbox) broken(ctx context.Context, used *box.Box, files digest.Digest
 
 func (t *toolbox) finds(ctx context.Context, b *box.Box, program string) (bool, error) {
 	const script = `path=$(command -v -- "$0") && case $path in */*) test -x "$path" ;; esac`
-	exit, err := b.Run(ctx, t.stage.OwnCommand(b, []string{"/bin/sh", "-c", script, program}, false, 60))
+	exit, err := b.Run(ctx, t.stage.Command(b, []string{"/bin/sh", "-c", script, program}, agent.Disabled, 60))
 	return exit.Succeeded(), err
 }

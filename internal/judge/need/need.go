@@ -80,6 +80,8 @@ type Need struct {
 	Files  digest.Digest `json:"files,omitzero"` // a changeset that only Build sees
 	Online bool          `json:"online,omitzero"`
 	Empty  bool          `json:"empty,omitzero"`
+	// Internet narrows Online to a network of the build's own.
+	Internet bool `json:"internet,omitzero"`
 }
 
 // Keys is a [needs.NAME] table as it is written.

@@ -9,7 +9,6 @@ import (
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/toolchain"
 	"github.com/trvs/trvs/internal/host/tree"
-	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/need"
 	"github.com/trvs/trvs/internal/judge/task"
 )
@@ -20,14 +19,14 @@ func (s *Stage) newNeeds() *need.Set {
 	t := s.Task
 	return &need.Set{
 		Needs: t.Needs, Unmet: t.Unmet, Shared: s.Shared, Machine: s.Machine, Cache: s.Cache, Blobs: s.Blobs, Say: s.Say,
-		CanMount: s.Runner.Can().HideMachine, Trusted: s.Trusted(), TestsOnline: s.SharesPorts(t),
+		CanMount: s.Runner.Can().HideMachine, Trusted: s.Trusted(), TestsOnline: s.testsOnline(),
 		Build: func(ctx context.Context, n need.Need, env []string, stdout, stderr io.Writer) (runner.Exit, error) {
 			b, err := s.OpenWith(ctx, n.Files)
 			if err != nil {
 				return runner.Exit{}, err
 			}
 			defer b.Close()
-			cmd := s.OwnCommand(b, n.Build, n.Online, buildTimeout)
+			cmd := s.Command(b, n.Build, OwnNetwork(n.Online, n.Internet), buildTimeout)
 			cmd.Env, cmd.Stdout, cmd.Stderr = toolchain.Merge(cmd.Env, env), stdout, stderr
 			return b.Run(ctx, cmd)
 		},
@@ -53,12 +52,4 @@ func (s *Stage) OpenWith(ctx context.Context, overlay digest.Digest) (*box.Box, 
 		return nil, err
 	}
 	return b, nil
-}
-
-// OwnCommand is [Stage.Command] for a tool or a build.
-func (s *Stage) OwnCommand(b *box.Box, argv []string, online bool, timeout task.Seconds) runner.Command {
-	if online {
-		return s.Command(b, argv, agent.Unrestricted, timeout)
-	}
-	return s.Command(b, argv, agent.Disabled, timeout)
 }

@@ -35,11 +35,11 @@ func (s *Stage) PublicAccess() Access {
 	return Access{Hosts: hosts}
 }
 
-// guardNetwork gives a stranger's task a proxy where it asks for the machine's network.
+// guardNetwork gives a stranger's task a proxy where it asks for the network, since even a private one reaches the user's other machines.
 // The cache remembers the user's own tasks, so that their runs replay as they ran.
 func (s *Stage) guardNetwork() (err error) {
 	t := s.Task
-	if !s.Runner.Can().CutNetwork || !s.SharesPorts(t) && t.Agent.Network != agent.Unrestricted && (t.Environment == nil || t.Environment.Build == nil) &&
+	if !s.Runner.Can().CutNetwork || !s.testsOnline() && !t.Agent.Network.Online() && (t.Environment == nil || t.Environment.Build == nil) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(t.Needs)), func(n need.Need) bool { return n.Online }) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(t.Tools)), func(tool behaviour.Tool) bool { return tool.Online }) {
 		return nil
@@ -60,7 +60,7 @@ func (s *Stage) guardNetwork() (err error) {
 
 // AgentNetwork returns the network that the agent really has. It runs a stranger's programs and follows their instructions, so it gets no more than they do.
 func (s *Stage) AgentNetwork() agent.Network {
-	if s.proxy != nil && s.Task.Agent.Network == agent.Unrestricted {
+	if s.proxy != nil && s.Task.Agent.Network.Online() {
 		return agent.Proxied
 	}
 	return s.Network(s.Task.Agent.Network)
@@ -80,10 +80,10 @@ var NeedsTrust = fault.OfTask("TASK_NEEDS_TRUST")
 // CheckTestsNetwork fails if the tests get less network than they ask for, and no
 // solution can show that it is enough. Their failure would then say nothing of a trial.
 func (s *Stage) CheckTestsNetwork() error {
-	if s.proxy == nil || !s.SharesPorts(s.Task) || s.Task.Solution != nil {
+	if s.proxy == nil || !s.testsOnline() || s.Task.Solution != nil {
 		return nil
 	}
-	return fault.New(NeedsTrust, "the tests of this stranger's task ask for the machine's network, and it has no solution to show that a proxy is enough").
+	return fault.New(NeedsTrust, "the tests of this stranger's task ask for the network, and it has no solution to show that a proxy is enough").
 		Then("give --trust if you know its author")
 }
 
@@ -111,7 +111,7 @@ func (p *proxy) confine(cmd *runner.Command) {
 	if p == nil {
 		return
 	}
-	cmd.Offline = true
+	cmd.Offline, cmd.Internet = true, false
 	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return strings.HasSuffix(strings.ToUpper(name), "_PROXY")
@@ -121,12 +121,7 @@ func (p *proxy) confine(cmd *runner.Command) {
 		cmd.Env = toolchain.Merge(cmd.Env, lang.Each(func(l *lang.Language) []string { return l.OfflineEnv }))
 		return
 	}
-	cmd.Ports = append(cmd.Ports, p.gateway.Port())
-	for _, h := range p.hosts {
-		if h.Loopback() && h.Port != 0 && !slices.Contains(cmd.Ports, h.Port) {
-			cmd.Ports = append(cmd.Ports, h.Port)
-		}
-	}
+	cmd.Ports = slices.Concat(cmd.Ports, []int{p.gateway.Port()}, egress.LoopbackPorts(p.hosts))
 	env := append(lang.Each(func(l *lang.Language) []string { return l.ProxyEnv }),
 		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "HTTP_PROXY={proxy}", "HTTPS_PROXY={proxy}", "http_proxy={proxy}", "https_proxy={proxy}")
 	env = xslices.Map(env, strings.NewReplacer("{proxy}", p.gateway.ProxyURL()).Replace)

@@ -28,7 +28,9 @@ type Access struct {
 	Credentials bool
 	// Network gives it the machine's network. Without that, it reaches only Hosts, through a proxy.
 	Network bool
-	Hosts   []egress.Host
+	// Internet narrows Network to a network of its own.
+	Internet bool
+	Hosts    []egress.Host
 }
 
 // Trusted reports whether the task's commands may have the user's credentials and
@@ -56,7 +58,7 @@ func (s *Stage) setupSteps() []task.Setup {
 	case setup.Then == nil:
 		return []task.Setup{*setup}
 	default:
-		return []task.Setup{*setup, {Run: setup.Then, Timeout: setup.Timeout}}
+		return []task.Setup{*setup, {Run: setup.Then, Timeout: setup.Timeout, Internet: setup.Internet}}
 	}
 }
 
@@ -74,6 +76,9 @@ func (s *Stage) setupLayer(ctx context.Context, setup task.Setup) (*box.Layer, e
 		over.Subject, over.Git, over.Copy = tree.Open(s.Blobs, root), false, false
 	}
 	layer := func(trust string, run func(context.Context, *box.Box) error) *box.Layer {
+		if setup.Internet {
+			trust += ", internet"
+		}
 		return &box.Layer{
 			Kind: "setup", Over: over, Make: run,
 			Key:  digest.OfParts(append([]string{trust, s.Machine.Fingerprint().String()}, setup.Run...)...),
@@ -128,6 +133,9 @@ func (s *Stage) runSetup(ctx context.Context, b *box.Box, setup task.Setup, acce
 		}
 		defer p.close()
 		p.confine(&cmd)
+	} else if (access.Internet || setup.Internet) && s.Runner.Can().CutNetwork {
+		giveInternet(&cmd)
+		cmd.Ports = egress.LoopbackPorts(s.PublicAccess().Hosts) // the user's own mirrors
 	}
 	log := clip.New(0, 256<<10)
 	cmd.Stdout, cmd.Stderr = log, log

@@ -27,8 +27,8 @@ func (s *Stage) AgentAccess(allowed []string) (access Access) {
 	case network == agent.Disabled || network == agent.Model && len(allowed) == 0:
 	case !s.Trusted():
 		return s.PublicAccess()
-	case network == agent.Unrestricted:
-		access.Network = true
+	case network.Online():
+		access.Network, access.Internet = true, network == agent.Internet
 	default:
 		for _, name := range allowed {
 			if host, err := egress.ParseHost(name); err == nil {

@@ -170,7 +170,7 @@ func (s *Stage) open(ctx context.Context, spec box.Spec) (*box.Box, error) {
 // toolchains, the task's limits, and the given network and time.
 func (s *Stage) Command(b *box.Box, argv []string, network agent.Network, timeout task.Seconds) runner.Command {
 	cmd := s.AgentCommand(b, argv, network, timeout)
-	if !cmd.Offline {
+	if s.Network(network).Online() {
 		s.proxy.confine(&cmd)
 	}
 	return cmd
@@ -180,6 +180,9 @@ func (s *Stage) Command(b *box.Box, argv []string, network agent.Network, timeou
 func (s *Stage) AgentCommand(b *box.Box, argv []string, network agent.Network, timeout task.Seconds) runner.Command {
 	env, mounts := s.system.environment(b)
 	cmd := runner.Command{Argv: argv, Dir: runner.Work, Env: env, Timeout: timeout.Duration(), Offline: s.Network(network) != agent.Unrestricted}
+	if s.Network(network) == agent.Internet {
+		giveInternet(&cmd)
+	}
 	if s.Runner.Can().HideMachine {
 		cmd.Mounts, cmd.Masks, cmd.Standins = mounts, s.masks, s.standins
 		s.copies.onMachine.From(&cmd)

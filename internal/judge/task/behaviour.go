@@ -88,8 +88,8 @@ func (k Keys) behaviour(c *converter, s *Spec) {
 		}
 		s.Tools[name] = behaviour.Tool{
 			Description: t.Description, Schema: schema, Run: c.command(at+".run", t.Run), Online: c.online(at, t.Network),
-			Timeout: float64(c.seconds(at+".timeout", t.Timeout, defaultToolTimeout)),
-			Scope:   t.Scope, Capability: t.Capability, Need: t.Need, Confirm: t.Confirm,
+			Timeout: float64(c.seconds(at+".timeout", t.Timeout, defaultToolTimeout)), Internet: t.Network == string(agent.Internet),
+			Scope: t.Scope, Capability: t.Capability, Need: t.Need, Confirm: t.Confirm,
 		}
 	}
 	if s.Expect = k.Expect.expect(c, s.Needs); s.Expect != nil && len(k.Reward.Weights) == 0 {
@@ -117,15 +117,15 @@ func (c *converter) object(key string, v any) canon.Value {
 	return doc
 }
 
-// offline names the tools and builds that spell out that they have no network.
+// offline names the tools and builds that spell out that they lack the machine's network.
 func (k Keys) offline() (keys []string) {
 	for name, t := range k.Tools {
-		if t.Network == string(agent.Disabled) {
+		if restricts(t.Network) {
 			keys = append(keys, fmt.Sprintf("tools.%s.network = %q", name, t.Network))
 		}
 	}
 	for name, n := range k.Needs {
-		if n.Network == string(agent.Disabled) {
+		if restricts(n.Network) {
 			keys = append(keys, fmt.Sprintf("needs.%s.network = %q", name, n.Network))
 		}
 	}

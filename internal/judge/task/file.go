@@ -55,6 +55,8 @@ type Keys struct {
 		Inputs  *[]string `toml:"inputs"`
 		Then    any       `toml:"then"`
 		Timeout any       `toml:"timeout"`
+		// Network is "unrestricted", the default, or "internet".
+		Network string `toml:"network"`
 	} `toml:"setup"`
 	Agent struct {
 		Timeout any    `toml:"timeout"`
@@ -157,8 +159,9 @@ func (k Keys) spec() (Spec, error) {
 	if !reflect.ValueOf(k.Setup).IsZero() && k.Setup.Run != "" {
 		s.Setup = &Setup{
 			Run: c.command("setup.run", k.Setup.Run), Inputs: paths(value(k.Setup.Inputs)), Then: c.command("setup.then", k.Setup.Then),
-			Timeout: c.seconds("setup.timeout", k.Setup.Timeout, defaultSetupTimeout),
+			Timeout: c.seconds("setup.timeout", k.Setup.Timeout, defaultSetupTimeout), Internet: k.Setup.Network == string(agent.Internet),
 		}
+		c.err = cmp.Or(c.err, oneOf("setup.network", cmp.Or(agent.Network(k.Setup.Network), agent.Unrestricted), agent.Internet, agent.Unrestricted))
 	}
 	if !reflect.ValueOf(k.Tests).IsZero() {
 		s.Tests = k.tests(&c)
@@ -193,8 +196,8 @@ func (k Keys) tests(c *converter) *Tests {
 
 // confined names the restrictions that the keys spell out.
 func (k Keys) confined() (keys []string) {
-	for key, network := range map[string]string{"agent.network": k.Agent.Network, "tests.network": k.Tests.Network} {
-		if network != "" && network != string(agent.Unrestricted) {
+	for key, network := range map[string]string{"agent.network": k.Agent.Network, "tests.network": k.Tests.Network, "setup.network": k.Setup.Network} {
+		if restricts(network) {
 			keys = append(keys, fmt.Sprintf("%s = %q", key, network))
 		}
 	}
@@ -203,6 +206,9 @@ func (k Keys) confined() (keys []string) {
 	}
 	return xslices.Distinct(append(keys, k.offline()...))
 }
+
+// restricts reports whether a network key spells out less than the machine's network.
+func restricts(network string) bool { return network != "" && network != string(agent.Unrestricted) }
 
 func value[T any](p *T) (v T) {
 	if p != nil {

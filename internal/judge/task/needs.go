@@ -22,13 +22,14 @@ func (s Spec) NeedNames() []string { return slices.Sorted(maps.Keys(s.Needs)) }
 func (c *converter) need(name string, k need.Keys) need.Need {
 	at := "needs." + name
 	n, err := k.Need(at, c.command(at+".build", k.Build), c.online(at, k.Network))
+	n.Internet = k.Network == string(agent.Internet)
 	c.err = cmp.Or(c.err, oneOf(at+".kind", n.Kind, need.Kinds()...), err)
 	return n
 }
 
 func (c *converter) online(at, network string) bool {
-	c.err = cmp.Or(c.err, oneOf(at+".network", cmp.Or(agent.Network(network), agent.Disabled), agent.Disabled, agent.Unrestricted))
-	return agent.Network(network) == agent.Unrestricted
+	c.err = cmp.Or(c.err, oneOf(at+".network", cmp.Or(agent.Network(network), agent.Disabled), agent.Disabled, agent.Internet, agent.Unrestricted))
+	return agent.Network(network).Online()
 }
 
 var plainName = text.Regexp(`^[A-Za-z][A-Za-z0-9_-]{0,47}$`)

@@ -189,7 +189,7 @@ func (s Spec) check() error {
 	if text.Blank(s.Instructions) {
 		return fault.New(Invalid, "the task has no instructions").Then(`add instructions = "…", or instructions_file`)
 	}
-	if err := oneOf("agent.network", s.Agent.Network, agent.Disabled, agent.Model, agent.Unrestricted); err != nil {
+	if err := oneOf("agent.network", s.Agent.Network, agent.Disabled, agent.Model, agent.Internet, agent.Unrestricted); err != nil {
 		return err
 	}
 	if err := s.checkEnvironment(); err != nil {
@@ -224,7 +224,7 @@ func (t *Tests) check() error {
 	if err := oneOf("tests.format", t.Format, append(testreport.Formats(), RewardFile, MarkedLog)...); err != nil {
 		return err
 	}
-	if err := oneOf("tests.network", t.Network, agent.Disabled, agent.Unrestricted); err != nil {
+	if err := oneOf("tests.network", t.Network, agent.Disabled, agent.Internet, agent.Unrestricted); err != nil {
 		return err
 	}
 	if t.Format == testreport.ExitCode && (t.Report != "" || len(t.FailToPass)+len(t.PassToPass) > 0) {

@@ -101,6 +101,8 @@ type Setup struct {
 	// Then is a second command, which sees the whole subject and the result of Run.
 	Then    []string `json:"then,omitempty"`
 	Timeout Seconds  `json:"timeout_seconds"`
+	// Internet gives it a network of its own in place of the machine's.
+	Internet bool `json:"internet,omitzero"`
 }
 
 // Agent is what the agent may do.

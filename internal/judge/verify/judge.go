@@ -9,14 +9,13 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/testreport"
-	"github.com/trvs/trvs/internal/judge/agent"
 )
 
 // referee returns the rules of recheck.go, with real runs behind them.
 func (t *Tests) referee(ctx context.Context) *referee {
 	r := &referee{
 		required: t.required, history: t.history, strict: t.tally, timeout: t.spec.Timeout, blame: t.controlFails,
-		networked: t.spec.Network == agent.Unrestricted, online: t.stage.Network(t.spec.Network) == agent.Unrestricted,
+		networked: t.spec.Network.Online(), online: t.stage.Network(t.spec.Network).Online(),
 		runControl: func() (*Run, error) { return t.startableBaseline(ctx) },
 	}
 	if t.stage.Task.Solution != nil {

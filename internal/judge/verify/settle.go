@@ -8,7 +8,6 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/testreport"
-	"github.com/trvs/trvs/internal/judge/agent"
 )
 
 // This file keeps luck out of a task's validation.
@@ -81,7 +80,7 @@ func (t *Tests) recordValidation(baseline *Run, solved []*Run) {
 			t.history.passed(run)
 		}
 	}
-	if t.history.recovered(unsteady, t.spec.Network == agent.Unrestricted); len(solved) > 0 {
+	if t.history.recovered(unsteady, t.spec.Network.Online()); len(solved) > 0 {
 		return
 	}
 	t.history.passed(baseline)
