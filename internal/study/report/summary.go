@@ -91,6 +91,7 @@ func totals(t *table.Table, e *run.Evaluation) {
 	warnings(t, Crashed("the agent", e.Causes, e.Trials))
 	facts(t, "note", mixedToolchains(e.RuntimeContext)...)
 	facts(t, "unvalidated", unproven(e))
+	facts(t, "narrowed", narrowed(e))
 	controlRows(t, e)
 }
 
@@ -106,6 +107,20 @@ func unproven(e *run.Evaluation) string {
 		return ""
 	}
 	return "no solution and no trial shows that these can be passed: " + some(names)
+}
+
+// narrowed names the tasks that an agent may pass though it broke something elsewhere, or is empty.
+func narrowed(e *run.Evaluation) string {
+	var names []string
+	for _, t := range e.Tasks {
+		if t.Narrowed {
+			names = append(names, t.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "only the tests that import the fix are run in: " + some(names)
 }
 
 // mixedToolchains has a note for each toolchain that trials had in several versions.

@@ -92,11 +92,13 @@ type Task struct {
 	Unvalidated bool `json:"unvalidated,omitzero"`
 	// Flags are the doubts that the task records of itself.
 	Flags []fair.Flag `json:"flags,omitempty"`
+	// Narrowed says that only the tests that import the fix are run.
+	Narrowed bool `json:"narrowed,omitzero"`
 }
 
 // TaskOf returns a run's record of t.
 func TaskOf(t *task.Task) Task {
-	return Task{t.Name, t.ID, t.Family, t.Tests != nil && t.Solution == nil, t.Flags}
+	return Task{t.Name, t.ID, t.Family, t.Tests != nil && t.Solution == nil, t.Flags, t.Origin.Narrowed != ""}
 }
 
 // Index returns the place in Tasks of the task of that name.
