@@ -96,7 +96,7 @@ func (n native) admitEntrants(ctx context.Context, ev *evaluation) (*run.Admitte
 		if err != nil {
 			return nil, err
 		}
-		return who, episode.AdmitVariations(ctx, who, admitted.Tasks, ev.Selection.Shard.Of == 0)
+		return who, n.admitVariations(ctx, who, admitted, ev.Output, ev.DryRun)
 	})
 	return admitted, entrants, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/episode"
 	"github.com/trvs/trvs/internal/judge/evidence"
 	"github.com/trvs/trvs/internal/judge/task"
+	"github.com/trvs/trvs/internal/study/run"
 )
 
 // ShellRequest asks for a shell on this process's terminal, where the agent would work.
@@ -41,7 +42,7 @@ func (e *Engine) Shell(ctx context.Context, req ShellRequest) (Tried, error) {
 	}
 	who, err := e.Resolve(e.interactive(req.Agent), t)
 	if err == nil {
-		err = episode.AdmitVariations(ctx, who, []*task.Task{t}, true)
+		err = e.admitVariations(ctx, who, &run.Admitted{Tasks: []*task.Task{t}}, req.Output, false)
 	}
 	if err != nil {
 		return Tried{}, err

@@ -105,7 +105,7 @@ func (n native) job(ctx context.Context, who agent.Options, output string) (job,
 	}
 	resolved, err := n.Resolve(who, t)
 	if err == nil {
-		err = episode.AdmitVariations(ctx, resolved, []*task.Task{t}, true)
+		err = n.admitVariations(ctx, resolved, &run.Admitted{Tasks: []*task.Task{t}}, output, false)
 	}
 	return job{t, resolved, evidence.Native{}, standing}, err
 }

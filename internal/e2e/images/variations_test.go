@@ -15,6 +15,7 @@ func TestAVariedAgentInAnImage(t *testing.T) {
 		"whole/Dockerfile":  dockerfile,
 		"folder/task.toml":  header + "subject.folder = '/app'" + rest,
 		"whole/task.toml":   header + "subject.folder = '/'" + rest,
+		"OLD.md":            "old\n",
 		"NEW.md":            "new\n",
 		"other.toml":        "version = 'trvs.preset.v1'\nargv = ['true']\nreads = [['OTHER.md']]\n",
 		// The image has no tr.
@@ -22,10 +23,13 @@ func TestAVariedAgentInAnImage(t *testing.T) {
 argv = ['sh', '-ec', 'test ! -e OLD.md; test -z "$(git status --porcelain)"; test $(tr n N <NEW.md) = New; echo more >>NEW.md; echo >done']
 programs.tr = 'it comes with the system'`,
 	})
-	if said := testenv.Trvs(t, dir, 2, "eval-one", "whole", "--preset", "other.toml", "--file", "AGENTS.md=NEW.md").Stderr; !strings.Contains(said, "VARIATION_NO_EFFECT") {
-		t.Errorf("instructions that are not read were refused with: %s", said)
-	}
 	for _, task := range []string{"folder", "whole"} {
+		for _, useless := range [][]string{{"--file", "AGENTS.md=NEW.md"}, {"--file", "OLD.md"}, {"--without", "ODL.md"}} {
+			args := append([]string{"eval", task, "-o", "refused", "--preset", "other.toml"}, useless...)
+			if said := testenv.Trvs(t, dir, 2, args...).Stderr; !strings.Contains(said, "VARIATION_NO_EFFECT") {
+				t.Errorf("%s: %q was refused with: %s", task, useless, said)
+			}
+		}
 		receipt := trvs(t, dir, 0, "eval-one "+task+" -o out --preset mine.toml --file NEW.md --without OLD.md")
 		if rewarded(t, dir, receipt, 1); strings.Contains(saved(dir, receipt, "changeset.txt"), ".md") {
 			t.Errorf("%s: the changeset has a varied file:\n%s", task, saved(dir, receipt, "changeset.txt"))

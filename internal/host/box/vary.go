@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,6 +26,21 @@ func (b *Box) InChanges(name string) string {
 		return name
 	}
 	return strings.TrimPrefix(path.Join(b.spec.System.Dir, name), "/")
+}
+
+// Peek returns the kind of a path that starts where commands do, and the bytes of a file or a link. What cannot be read is empty.
+func (b *Box) Peek(name string) (tree.Kind, []byte) {
+	n, err := b.Files().Lookup(path.Join(b.Folder(runner.Work), b.InChanges(name)))
+	if err != nil || n.Kind == tree.Gone || n.Kind == tree.Dir {
+		return n.Kind, nil
+	}
+	r, err := n.Open()
+	if err != nil {
+		return n.Kind, nil
+	}
+	defer r.Close()
+	content, _ := io.ReadAll(io.LimitReader(r, tree.MaxChangedFile))
+	return n.Kind, content
 }
 
 // Vary takes paths out of the workspace and lays files in it, as if the subject had been so:

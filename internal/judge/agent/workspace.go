@@ -36,6 +36,11 @@ type Brought struct {
 	files, bytes int
 }
 
+// VariesFiles reports whether the agent brings files or skills, or goes without some path.
+func (a *Agent) VariesFiles() bool {
+	return len(a.Brought.Workspace)+len(a.Brought.Skills)+len(a.Description.Without) > 0
+}
+
 // SplitFile parts the value of --file. A path alone is its own source.
 func SplitFile(typed string) (path, source string) {
 	if path, source, ok := strings.Cut(typed, "="); ok {
@@ -51,9 +56,15 @@ func (a *Agent) readWorkspace(o Options, _ *toolchain.Machine) error {
 			laid[name] = tree.Changeset{a.Brought.put(name, tree.File, []byte(strings.ReplaceAll(content, "{model}", o.Model)))}
 		}
 	}
+	sources := map[string]string{}
 	for _, typed := range o.Files {
 		name, source := SplitFile(typed)
 		name, err := workspacePath(name)
+		if first, twice := sources[name]; twice && first != source {
+			return fault.New(Invalid, "--file lays both %s and %s at %s", first, source, name).
+				Then("give one of them; in a matrix, make them two choices of one axis")
+		}
+		sources[name] = source
 		if err == nil && source == "" {
 			err = errors.New("it names no source")
 		}

@@ -2,100 +2,181 @@ package episode
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"path"
 	"slices"
 
+	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/xslices"
+	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/agent"
+	"github.com/trvs/trvs/internal/judge/stage"
+	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// checkChange refuses a --without of what no subject has, and a --file of what each has already.
-func (v *variations) checkChange(ctx context.Context, subjects []*tree.Tree) error {
-	var failed error
-	inAll := func(want tree.Entry) bool {
-		return !slices.ContainsFunc(subjects, func(subject *tree.Tree) bool {
-			there, err := subject.Lookup(ctx, want.Path)
-			failed = cmp.Or(failed, err)
-			return there.Kind != want.Kind || there.Digest != want.Digest
+// CheckEffect refuses a variation of the workspace that would change nothing in any of the tasks. It looks at them in order
+// until each variation has shown an effect, so it seldom needs more than one image. A task whose subject lies in an image is
+// passed over if h is nil, or if it cannot be staged, which its own trials report.
+func CheckEffect(ctx context.Context, h *stage.Host, a *agent.Agent, tasks []*task.Task) error {
+	v := &variations{Agent: a}
+	open, seen := slices.Concat(v.changesFiles(), v.isRead(), v.isMissed()), false
+	for _, t := range tasks {
+		if len(open) == 0 {
+			break
+		}
+		inSubject(ctx, h, t, func(subject fileReader) {
+			open, seen = slices.DeleteFunc(open, func(e effect) bool { return e.shows(subject) }), true
 		})
 	}
-	for _, name := range v.Description.Without {
-		if inAll(tree.Entry{Path: name, Kind: tree.Gone}) {
-			return cmp.Or(failed, error(fault.New(agent.NoEffect, "--without %s would change nothing: no selected task has that path", name).
-				Then("check its spelling, from the top of the workspace, or leave the flag out")))
-		}
-		hasFolder := func(subject *tree.Tree) bool {
-			there, _ := subject.Lookup(ctx, name) // inAll has seen any error
-			return there.Kind == tree.Dir
-		}
-		if slices.Contains(v.Brought.Workspace.Paths(), name) && !slices.ContainsFunc(subjects, hasFolder) {
-			return fault.New(agent.NoEffect, "--without %s would change nothing: --file or the preset lays that file again", name).
-				Then("give only one of them; in a matrix, make them two choices of one axis")
-		}
+	if !seen { // only the names of laid instructions can be checked
+		open = slices.DeleteFunc(v.isRead(), func(e effect) bool { return e.shows(noFiles) })
 	}
-	without := xslices.Set(v.Description.Without)
-	for _, f := range v.Description.Workspace {
-		under := map[string]bool{f.Name: true}
-		if !tree.Under(without, f.Name) && !slices.ContainsFunc(v.Brought.Workspace, func(e tree.Entry) bool { return tree.Under(under, e.Path) && !inAll(e) }) {
-			return fault.New(agent.NoEffect, "--file %s would change nothing: every selected task has just that already", f.Name).
-				Then("leave it out, and compare with --without %s", f.Name)
-		}
+	if ctx.Err() != nil || len(open) == 0 {
+		return ctx.Err()
 	}
-	return failed
+	return open[0].refusal()
 }
 
-// checkRead refuses instructions under a name that the program would read in none of the subjects, unless something leads it to them.
-// A nil subject is that of an image, and is taken to have no instructions.
-func (v *variations) checkRead(ctx context.Context, subjects []*tree.Tree) error {
+// effect is something that a variation must do in at least one subject.
+type effect struct {
+	shows   func(subject fileReader) bool
+	refusal func() error
+}
+
+// fileReader returns the kind of a path in a workspace, and the bytes of a file or a link. What cannot be read is empty.
+type fileReader func(name string) (tree.Kind, []byte)
+
+func noFiles(string) (tree.Kind, []byte) { return tree.Gone, nil }
+
+// inSubject shows visit the files that an agent with no variation starts from, if they can be had.
+func inSubject(ctx context.Context, h *stage.Host, t *task.Task, visit func(fileReader)) {
+	if t.Scope() == box.OfSubject {
+		subject := t.Tree()
+		visit(func(name string) (tree.Kind, []byte) {
+			e, err := subject.Lookup(ctx, name)
+			if err != nil || e.Kind == tree.Gone || e.Kind == tree.Dir {
+				return e.Kind, nil
+			}
+			content, _ := store.Bytes(ctx, subject.Blobs, e.Digest, tree.MaxChangedFile)
+			return e.Kind, content
+		})
+		return
+	}
+	if h == nil {
+		return
+	}
+	s, err := h.Stage(ctx, t)
+	if err != nil {
+		return
+	}
+	b, err := s.Open(ctx)
+	if err != nil {
+		return
+	}
+	defer b.Close()
+	visit(b.Peek)
+}
+
+// changesFiles demands that some subject has what --without takes out, and lacks what --file lays.
+func (v *variations) changesFiles() (effects []effect) {
+	for _, name := range v.Description.Without {
+		effects = append(effects, effect{
+			func(subject fileReader) bool { kind, _ := subject(name); return kind != tree.Gone },
+			func() error {
+				return fault.New(agent.NoEffect, "--without %s would change nothing: no selected task has that path", name).
+					Then("check its spelling, from the top of the workspace, or leave the flag out")
+			},
+		})
+		if slices.Contains(v.Brought.Workspace.Paths(), name) {
+			effects = append(effects, effect{
+				func(subject fileReader) bool { kind, _ := subject(name); return kind == tree.Dir },
+				func() error {
+					return fault.New(agent.NoEffect, "--without %s would change nothing: --file or the preset lays that file again", name).
+						Then("give only one of them; in a matrix, make them two choices of one axis")
+				},
+			})
+		}
+	}
+	for _, f := range v.Description.Workspace {
+		if tree.Under(xslices.Set(v.Description.Without), f.Name) {
+			continue
+		}
+		under := map[string]bool{f.Name: true}
+		effects = append(effects, effect{
+			func(subject fileReader) bool {
+				return slices.ContainsFunc(v.Brought.Workspace, func(e tree.Entry) bool {
+					if !tree.Under(under, e.Path) {
+						return false
+					}
+					kind, content := subject(e.Path)
+					return kind != e.Kind || digest.Of(content) != e.Digest
+				})
+			},
+			func() error {
+				return fault.New(agent.NoEffect, "--file %s would change nothing: every selected task has just that already", f.Name).
+					Then("leave it out, and compare with --without %s", f.Name)
+			},
+		})
+	}
+	return effects
+}
+
+// isRead demands that the program reads laid instructions under their name, unless something leads it to them.
+func (v *variations) isRead() []effect {
 	laid := slices.DeleteFunc(v.Brought.Workspace.Paths(), func(name string) bool { return !agent.IsInstructions(name) })
 	if len(v.Reads()) == 0 || len(laid) == 0 || slices.ContainsFunc(laid, v.Mentions) {
 		return nil
 	}
-	var read string
-	for _, subject := range subjects {
-		for _, names := range v.Reads() {
-			found := variedWorkspace{subject, v.Brought, v.Description.Without}.firstThere(ctx, names)
-			if read = found.name; slices.ContainsFunc(laid, func(name string) bool { return name == found.target || bytes.Contains(found.content, []byte(name)) }) {
-				return nil
-			}
-		}
+	var found instructions
+	shows := func(subject fileReader) bool {
+		return slices.ContainsFunc(v.Reads(), func(names []string) bool {
+			found = v.vary(subject).firstThere(names)
+			return slices.ContainsFunc(laid, func(name string) bool { return name == found.target || bytes.Contains(found.content, []byte(name)) })
+		})
 	}
-	return fault.New(agent.NoEffect, "%s reads %s and not %s, so its model would not be shown that", v.Description.Preset.Name, read, laid[0]).
-		Then("lay it under the name that is read: --file %s=SOURCE", read)
+	return []effect{{shows, func() error {
+		return fault.New(agent.NoEffect, "%s reads %s and not %s, so its model would not be shown that", v.Description.Preset.Name, found.name, laid[0]).
+			Then("lay it under the name that is read: --file %s=SOURCE", found.name)
+	}}}
 }
 
-// checkMissed refuses taking out instructions if the program would be shown the same in each subject: it
-// does not read that name, or it falls back on another that is a link or a copy.
-func (v *variations) checkMissed(ctx context.Context, subjects []*tree.Tree) error {
+// isMissed demands that taking instructions out changes what the program is shown. It may not
+// read that name, or may fall back on another that is a link or a copy.
+func (v *variations) isMissed() []effect {
 	gone := slices.DeleteFunc(slices.Clone(v.Description.Without), func(name string) bool { return !agent.IsInstructions(name) })
 	if len(v.Reads()) == 0 || len(gone) == 0 || slices.ContainsFunc(gone, v.Mentions) {
 		return nil
 	}
-	var read string
-	for _, subject := range subjects {
-		for _, names := range v.Reads() {
-			before := variedWorkspace{subject: subject}.firstThere(ctx, names)
-			after := variedWorkspace{subject, v.Brought, v.Description.Without}.firstThere(ctx, names)
+	var after instructions
+	shows := func(subject fileReader) bool {
+		return slices.ContainsFunc(v.Reads(), func(names []string) bool {
+			before := subject.firstThere(names)
+			after = v.vary(subject).firstThere(names)
 			leadsThere := func(name string) bool { return name != before.target && bytes.Contains(after.content, []byte(name)) }
-			if read = after.name; !bytes.Equal(before.content, after.content) || slices.ContainsFunc(gone, leadsThere) {
-				return nil
-			}
-		}
+			return !bytes.Equal(before.content, after.content) || slices.ContainsFunc(gone, leadsThere)
+		})
 	}
-	return fault.New(agent.NoEffect, "%s reads %s, so without %s its model would be shown the same instructions", v.Description.Preset.Name, read, gone[0]).
-		Then("take out the file that is read, with --without %s", read)
+	return []effect{{shows, func() error {
+		return fault.New(agent.NoEffect, "%s reads %s, so without %s its model would be shown the same instructions", v.Description.Preset.Name, after.name, gone[0]).
+			Then("take out the file that is read, with --without %s", after.name)
+	}}}
 }
 
-// variedWorkspace is a subject, which may be nil, as an agent finds it.
-type variedWorkspace struct {
-	subject *tree.Tree
-	brought agent.Brought
-	without []string
+// vary returns a subject as the agent finds it.
+func (v *variations) vary(subject fileReader) fileReader {
+	return func(name string) (tree.Kind, []byte) {
+		if i := slices.Index(v.Brought.Workspace.Paths(), name); i >= 0 {
+			content, _ := v.Brought.Blobs.Get(v.Brought.Workspace[i].Digest)
+			return tree.File, content
+		}
+		if tree.Under(xslices.Set(v.Description.Without), name) {
+			return noFiles(name)
+		}
+		return subject(name)
+	}
 }
 
 // instructions are a file that a program reads. target is where name leads, through links.
@@ -105,12 +186,12 @@ type instructions struct {
 }
 
 // firstThere returns the first of some names that leads to a file, or else only the last name.
-func (w variedWorkspace) firstThere(ctx context.Context, names []string) (found instructions) {
+func (read fileReader) firstThere(names []string) (found instructions) {
 	const mostLinks = 8
 	for _, found.name = range names {
 		target := found.name
 		for range mostLinks {
-			kind, content := w.read(ctx, target)
+			kind, content := read(target)
 			if kind == tree.File || kind == tree.Exec {
 				return instructions{found.name, target, content}
 			} else if kind != tree.Link {
@@ -120,21 +201,4 @@ func (w variedWorkspace) firstThere(ctx context.Context, names []string) (found 
 		}
 	}
 	return found
-}
-
-// read takes a subject that cannot be read for an empty one, since admitting the task reports that.
-func (w variedWorkspace) read(ctx context.Context, name string) (tree.Kind, []byte) {
-	if i := slices.Index(w.brought.Workspace.Paths(), name); i >= 0 {
-		content, _ := w.brought.Blobs.Get(w.brought.Workspace[i].Digest)
-		return tree.File, content
-	}
-	if w.subject == nil || tree.Under(xslices.Set(w.without), name) {
-		return tree.Gone, nil
-	}
-	e, err := w.subject.Lookup(ctx, name)
-	if err != nil || e.Kind == tree.Gone {
-		return tree.Gone, nil
-	}
-	content, _ := store.Bytes(ctx, w.subject.Blobs, e.Digest, tree.MaxText)
-	return e.Kind, content
 }

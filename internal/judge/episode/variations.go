@@ -24,38 +24,28 @@ var (
 	InTheWay = fault.OfTask("VARIATION_CONFLICT")
 )
 
-// AdmitVariations refuses an agent whose files would spoil one of the tasks. If those are all that
-// were selected, and no shard of them, it also refuses a variation that would change nothing in any of them.
-func AdmitVariations(ctx context.Context, a *agent.Agent, tasks []*task.Task, all bool) error {
-	if len(a.Brought.Workspace)+len(a.Brought.Skills)+len(a.Description.Without) == 0 {
+// AdmitVariations refuses an agent whose files would spoil one of the tasks.
+func AdmitVariations(ctx context.Context, a *agent.Agent, tasks []*task.Task) error {
+	if !a.VariesFiles() {
 		return nil
 	}
 	v := newVariations(a)
-	var subjects []*tree.Tree
 	for _, t := range tasks {
 		// What an image holds is known only once it is staged.
 		if t.Scope() != box.OfSubject {
 			continue
 		}
-		subjects = append(subjects, t.Tree())
 		if err := v.admit(ctx, t, t.Tree(), t.Blobs, cmp.Or(t.Solution, new(task.Solution)).Changes); err != nil {
 			return err
 		}
 	}
-	switch {
-	case !all || len(tasks) == 0:
-		return nil
-	case len(subjects) < len(tasks):
-		return v.checkRead(ctx, append(subjects, nil))
-	}
-	return cmp.Or(v.checkChange(ctx, subjects), v.checkRead(ctx, subjects), v.checkMissed(ctx, subjects))
+	return nil
 }
 
 // admitStaged is [AdmitVariations] for a task whose subject or solution is known only now.
 func (w *Workspace) admitStaged(ctx context.Context) error {
 	p, a := w.prepared, w.agent
-	if p.Task.Environment == nil && cmp.Or(p.Task.Solution, new(task.Solution)).Run == nil ||
-		len(a.Brought.Workspace)+len(a.Brought.Skills)+len(a.Description.Without) == 0 {
+	if p.Task.Environment == nil && cmp.Or(p.Task.Solution, new(task.Solution)).Run == nil || !a.VariesFiles() {
 		return nil
 	}
 	var solution digest.Digest

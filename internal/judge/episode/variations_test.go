@@ -1,6 +1,7 @@
 package episode_test
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -54,7 +55,8 @@ func TestVariationsThatWouldMislead(t *testing.T) {
 	} {
 		v := agent.Variations{Files: strings.Fields(tt.files), Without: strings.Fields(tt.without)}
 		a := must(agent.Resolve(agent.Options{Preset: tt.preset + ".toml", Dir: dir, Variations: v}, h.Machine))
-		err := episode.AdmitVariations(t.Context(), a, []*task.Task{must(loader.Load(t.Context(), dir+"/"+tt.task))}, true)
+		tasks := []*task.Task{must(loader.Load(t.Context(), dir+"/"+tt.task))}
+		err := cmp.Or(episode.AdmitVariations(t.Context(), a, tasks), episode.CheckEffect(t.Context(), h, a, tasks))
 		if fault.CodeOf(err) != tt.want || (err == nil) != (tt.want == "") {
 			t.Errorf("%+v: got %v", tt, err)
 		}

@@ -35,6 +35,8 @@ type Admitted struct {
 	Header Header
 	// Tasks are those to run now, sorted by name.
 	Tasks []*task.Task
+	// OtherShards are those that the same command would run as another shard.
+	OtherShards []*task.Task
 }
 
 // Admit admits the selected tasks. outputs are folders that will receive evidence.
@@ -79,8 +81,12 @@ func (sel Selection) Admit(ctx context.Context, s *suite.Suite, c *cache.Cache, 
 		case !sel.Since.IsZero() && t.Origin.Date.IsZero():
 			return nil, fault.New(Invalid, "--since needs every task's date, and %s has none", name).Then("add date under [origin] in its %s", task.FileName)
 		case !t.Origin.Date.Before(sel.Since):
-			if sel.chooses(name, len(p.Header.Tasks)) {
+			switch {
+			case len(sel.Only) > 0 && !slices.Contains(sel.Only, name):
+			case sel.Shard.has(len(p.Header.Tasks)):
 				p.Tasks = append(p.Tasks, t)
+			default:
+				p.OtherShards = append(p.OtherShards, t)
 			}
 			p.Header.Tasks = append(p.Header.Tasks, TaskOf(t))
 		}
@@ -92,6 +98,4 @@ func (sel Selection) Admit(ctx context.Context, s *suite.Suite, c *cache.Cache, 
 	return p, nil
 }
 
-func (sel Selection) chooses(name string, place int) bool {
-	return (len(sel.Only) == 0 || slices.Contains(sel.Only, name)) && (sel.Shard.Of == 0 || place%sel.Shard.Of == sel.Shard.Index-1)
-}
+func (s Shard) has(place int) bool { return s.Of == 0 || place%s.Of == s.Index-1 }
