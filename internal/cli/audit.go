@@ -57,7 +57,8 @@ func auditCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&split, "split", "", "audit only the split with this `name`")
 	cmd.Flags().StringSliceVar(&only, "only", nil, "audit only these `tasks`")
 	cmd.Flags().IntVar(&auditor.Repeat, "repeat", 3, "score each solution `N` times")
-	cmd.Flags().IntVarP(&auditor.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "audit `N` tasks at a time")
+	cmd.Flags().IntVarP(&auditor.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "audit `N` tasks at a time (default: the cores)")
+	cmd.Flags().Lookup("jobs").DefValue = "0" // so that the help is the same on every machine
 	cmd.Flags().BoolVar(&mutate, "mutate", false, "spoil each solution in small ways, and flag tests that still pass")
 	cmd.Flags().IntVar(&auditor.Mutants, "mutants", audit.DefaultMutants, "try at most `N` mutants of a solution; implies --mutate")
 	cmd.Flags().BoolVar(&auditor.Record, "record", false, "write the flags into the tasks, so that reports show them")

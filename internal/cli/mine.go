@@ -104,7 +104,8 @@ func mineCommand(a *app) *cobra.Command {
 	flags.IntVar(&o.Max, "max", 0, "stop at the newest `N` tasks")
 	flags.StringVar(&o.Revision, "rev", "HEAD", "the branch or `commit` whose history is mined")
 	flags.IntVar(&o.MaxLines, "max-lines", defaultMaxLines, "skip a fix that changes more than `N` lines")
-	flags.IntVarP(&o.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "try `N` candidates at a time")
+	flags.IntVarP(&o.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "try `N` candidates at a time; the suite does not depend on it (default: the cores)")
+	flags.Lookup("jobs").DefValue = "0" // so that the help is the same on every machine
 	flags.BoolVar(&o.Retry, "retry", false, "try again the candidates that an earlier run skipped")
 	flags.BoolVar(&o.KeepGoing, "keep-going", false, "try every candidate, even if the first all fail for one reason")
 	flags.BoolVar(&how.KeepFlagged, "keep-flagged", false, "keep, with their flags, the tasks that cannot be made fair")

@@ -72,7 +72,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "trvs",
 		Short: "Evaluate coding agents on your own repository, with evidence that anyone can score again",
 		Long: "trvs runs a coding agent on a task in a sandbox, scores what it did, and keeps\n" +
-			"evidence that anyone can score again. Start with trvs demo, and then trvs choose.",
+			"evidence that anyone can score again.",
 		Version: Version(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
 			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
@@ -92,6 +92,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	setHelp(root)
 	return root
 }
 

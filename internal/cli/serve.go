@@ -33,6 +33,9 @@ type serveFlags struct {
 	idle            time.Duration
 }
 
+// noServedRun means that trvs serve has no folder for its run. Give -o.
+const noServedRun fault.Code = "ORS_OUTPUT_REQUIRED"
+
 func serveCommand(a *app) *cobra.Command {
 	f := serveFlags{maxOpen: 256}
 	cmd := &cobra.Command{
@@ -75,7 +78,7 @@ func (f serveFlags) check() error {
 	case !f.ors && !f.mcp:
 		return fault.New(Usage, "no protocol is named").Then("add --ors, --mcp or both")
 	case f.output == "":
-		return fault.New("ORS_OUTPUT_REQUIRED", "a reward is sent only once its evidence is saved, and there is no folder for it").Then("add -o RUN")
+		return fault.New(noServedRun, "a reward is sent only once its evidence is saved, and there is no folder for it").Then("add -o RUN")
 	case f.idle <= 0:
 		return fault.New(Usage, "--idle must be above zero").Then("give a time such as 90s or 15m")
 	case strings.TrimSpace(f.name) == "":

@@ -28,10 +28,14 @@ import (
 
 // Faults of a cluster.
 const (
-	Invalid     fault.Code = "TEMPORAL_INVALID"
+	// Invalid means that the address or the settings of Temporal cannot be used.
+	Invalid fault.Code = "TEMPORAL_INVALID"
+	// Unreachable means that Temporal does not answer.
 	Unreachable fault.Code = "TEMPORAL_UNREACHABLE"
-	Refused     fault.Code = "TEMPORAL_REFUSED"
-	NoWorkers   fault.Code = "NO_WORKERS"
+	// Refused means that Temporal refused a request, or ended the run's workflow.
+	Refused fault.Code = "TEMPORAL_REFUSED"
+	// NoWorkers means that no worker has the same store, queue and runner.
+	NoWorkers fault.Code = "NO_WORKERS"
 )
 
 // Config says which cluster is meant. Clients and workers meet only if they agree on all of it, and on the runner.

@@ -19,9 +19,10 @@ import (
 	"github.com/trvs/trvs/internal/study/run"
 )
 
-// WorkersLost is the fault of a trial that outlived [maxDeaths] workers, and so may be what ends them.
+// WorkersLost means that several workers died during a trial, so the trial may be what ends them. It stays unscored.
 const WorkersLost fault.Code = "WORKERS_LOST"
 
+// maxDeaths limits the workers that may die during one trial before it is left unscored.
 const maxDeaths = 5
 
 // trial is one worker's attempt at an order.

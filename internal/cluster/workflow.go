@@ -21,11 +21,11 @@ const (
 )
 
 const (
-	// maxPerHistory bounds the trials of one history. Each adds about six events, and Temporal allows 51,200.
+	// maxPerHistory limits the trials in one history of a workflow. Each adds about six events, and Temporal allows 51,200.
 	maxPerHistory = 5000
 	// windowsPerHistory is how many windows a history holds, short of that. Its last must drain before the next begins.
 	windowsPerHistory = 20
-	// MaxWindow keeps under Temporal's limit of 2,000 pending activities.
+	// MaxWindow limits the trials that one client has with workers, since Temporal allows 2,000 pending activities.
 	MaxWindow = 1024
 	// declineDelay is how long a trial rests before another worker is offered it.
 	declineDelay = time.Second

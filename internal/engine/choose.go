@@ -21,9 +21,9 @@ import (
 
 // Refusals of [Engine.Choose].
 const (
-	// NotConfirmed means that money would be spent, and nobody was there to agree.
+	// NotConfirmed means that money would be spent, and nobody was there to agree. Give --yes.
 	NotConfirmed fault.Code = "NOT_CONFIRMED"
-	// AgentNotReady means that an agent's check failed.
+	// AgentNotReady means that an agent failed the tiny trial with which trvs choose checks it.
 	AgentNotReady fault.Code = "AGENT_NOT_READY"
 	// NoUsableTask means that mining and the audit left no task.
 	NoUsableTask fault.Code = "NO_USABLE_TASK"

@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/study/run"
 )
 
-// maxSamples bounds the trials that the cache remembers of one agent's name and model.
+// maxSamples limits the past trials of an agent from which --dry-run estimates.
 const maxSamples = 500
 
 // forecast says what the entrants' runs lack, and what that may cost.

@@ -25,7 +25,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/verify"
 )
 
-// Usage is the code of a request that cannot be understood.
+// Usage means that a command line or a request cannot be understood.
 const Usage fault.Code = "USAGE"
 
 // The runners.

@@ -19,8 +19,10 @@ import (
 
 // Limits of an episode's calls.
 const (
-	MaxRequest = 8 << 20 // bytes, which surfaces enforce
-	MaxCalls   = 5000
+	// MaxRequest limits the size of a request to a server. A larger one gets 413, or ends a server on standard input.
+	MaxRequest = 8 << 20
+	// MaxCalls limits the calls of a served episode. After that, only submit works.
+	MaxCalls = 5000
 
 	commandTimeout = 2 * time.Minute
 	outputHead     = 16 << 10

@@ -14,7 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// maxRead bounds what one call reads of a file or a folder.
+// maxRead limits the size of what one read_file returns. The reply gives the next offset.
 const maxRead = 128 << 10
 
 // folder is a workspace, as the file tools see it. They work outside the

@@ -30,23 +30,39 @@ import (
 
 // Refusals and failures.
 const (
-	UnknownTask    fault.Code = "TASK_UNKNOWN"
+	// Unwritable means that the folder of a served run cannot be written.
+	Unwritable fault.Code = "ORS_OUTPUT_UNWRITABLE"
+	// UnknownTask means that no task has that name.
+	UnknownTask fault.Code = "TASK_UNKNOWN"
+	// UnknownSession means that a server has no session with that id, or has forgotten it.
 	UnknownSession fault.Code = "SESSION_UNKNOWN"
-	UnknownTool    fault.Code = "TOOL_UNKNOWN"
-	BadArguments   fault.Code = "TOOL_ARGUMENTS_INVALID"
-	SessionInUse   fault.Code = "SESSION_ID_IN_USE"
-	Closed         fault.Code = "SESSION_CLOSED" // while the request waited
-	Finished       fault.Code = "SESSION_FINISHED"
-	Scoring        fault.Code = "SESSION_SCORING"
-	NoTrialsLeft   fault.Code = "TRIALS_EXHAUSTED"
-	Full           fault.Code = "SERVER_FULL"
-	Stopping       fault.Code = "SERVER_STOPPING"
-	NotServed      fault.Code = "TASK_NOT_SERVED"
-	NotSaved       fault.Code = "EVIDENCE_NOT_SAVED" // the episode is still open
-	NotScored      fault.Code = "EPISODE_NOT_SCORED"
+	// UnknownTool means that a session has no tool with that name.
+	UnknownTool fault.Code = "TOOL_UNKNOWN"
+	// BadArguments means that a call's arguments do not fit its tool.
+	BadArguments fault.Code = "TOOL_ARGUMENTS_INVALID"
+	// SessionInUse means that another session has that id.
+	SessionInUse fault.Code = "SESSION_ID_IN_USE"
+	// Closed means that the session was closed while the request waited.
+	Closed fault.Code = "SESSION_CLOSED"
+	// Finished means that the session has ended, and takes no more calls.
+	Finished fault.Code = "SESSION_FINISHED"
+	// Scoring means that the session is being scored.
+	Scoring fault.Code = "SESSION_SCORING"
+	// NoTrialsLeft means that a served task has had the trials that -k allows. The reply is 409.
+	NoTrialsLeft fault.Code = "TRIALS_EXHAUSTED"
+	// Full means that a server has as many episodes or requests as it takes. The reply is 429, with Retry-After.
+	Full fault.Code = "SERVER_FULL"
+	// Stopping means that a server was interrupted, and starts no more episodes.
+	Stopping fault.Code = "SERVER_STOPPING"
+	// NotServed means that a task cannot be served. The server's log has the cause.
+	NotServed fault.Code = "TASK_NOT_SERVED"
+	// NotSaved means that a served episode's evidence could not be saved. The episode is still open.
+	NotSaved fault.Code = "EVIDENCE_NOT_SAVED"
+	// NotScored means that a fault of the machine or the task left a served episode unscored.
+	NotScored fault.Code = "EPISODE_NOT_SCORED"
 )
 
-// maxEnded bounds the ended episodes that are remembered, so that a lost reply can be asked for again.
+// maxEnded limits the ended sessions that a server remembers, so that a lost reply can be asked for again. The oldest then gives 404.
 const maxEnded = 20_000
 
 // Config is what a service serves, and within what bounds. Its header's K bounds each task's trials, unless it is 0.
@@ -85,7 +101,7 @@ type Service struct {
 func Run(life context.Context, output string, c Config, answer func(*Service) error) (*run.Evaluation, error) {
 	w, err := run.Begin(output, c.Header)
 	if fault.CodeOf(err) == evidence.Unwritable {
-		return nil, fault.New("ORS_OUTPUT_UNWRITABLE", "%w", err).Then("choose another folder with -o")
+		return nil, fault.New(Unwritable, "%w", err).Then("choose another folder with -o")
 	} else if err != nil {
 		return nil, err
 	}

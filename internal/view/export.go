@@ -16,7 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/study/run"
 )
 
-// MaxExport bounds an exported file, below the 25 MB that GitHub takes as an attachment.
+// MaxExport limits the size of an exported page, below the 25 MB that GitHub takes as an attachment.
 const MaxExport = 20_000_000
 
 // Contents says what an exported file holds.

@@ -16,7 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/study/run"
 )
 
-// maxMarks bounds the trials in a row of the grid. A task's own page has the rest.
+// maxMarks limits the trials in a row of the grid. A task's own page has the rest.
 const maxMarks = 30
 
 // mark is a trial's state as one letter, which keeps a large grid small.

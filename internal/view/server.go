@@ -23,7 +23,7 @@ import (
 // DefaultPort is tried first, so that links outlive the server.
 const DefaultPort = 7420
 
-// PortUnavailable refuses a port that cannot be listened on.
+// PortUnavailable means that the viewer's port cannot be listened on.
 const PortUnavailable fault.Code = "PORT_UNAVAILABLE"
 
 // Listen listens on a port of the loopback address; 0 is any. Unless insist is set, any will do if that one is taken.

@@ -30,14 +30,17 @@ import (
 	"github.com/trvs/trvs/internal/study/run"
 )
 
-// MaxRuns bounds the runs of one page, since every pair of them is tested.
+// MaxRuns limits the runs of one page, since every pair of them is tested.
 const MaxRuns = 32
 
 // Refusals.
 const (
-	TooLarge     fault.Code = "VIEW_TOO_LARGE"
+	// TooLarge means that there are too many runs for one page, or their figures alone pass the limit of an export.
+	TooLarge fault.Code = "VIEW_TOO_LARGE"
+	// OutputExists means that the output is there already, and is not something that this command may replace or resume.
 	OutputExists fault.Code = "OUTPUT_EXISTS"
-	NotFound     fault.Code = "NOT_FOUND"
+	// NotFound means that a server has no such route or document.
+	NotFound fault.Code = "NOT_FOUND"
 )
 
 // Site is some runs, as documents. It is safe for concurrent use, and writes nothing.

@@ -25,14 +25,16 @@ import (
 
 // Faults of a store, besides those of package store.
 const (
+	// Invalid means that the address of the store, or of its server, is written wrongly.
 	Invalid fault.Code = "STORE_INVALID"
-	// Unreachable is the one that waiting may mend.
+	// Unreachable means that the store does not answer. Waiting may mend that.
 	Unreachable fault.Code = "STORE_UNREACHABLE"
-	Refused     fault.Code = "STORE_REFUSED"
+	// Refused means that the store refused a request, has no such bucket, or ignores conditional writes.
+	Refused fault.Code = "STORE_REFUSED"
 )
 
 const (
-	// MaxBlob is the most that S3 takes in one request.
+	// MaxBlob limits the size of one object in a cluster's store, which is the most that S3 takes in one request.
 	MaxBlob = 5 << 30
 	// MaxRecord bounds what is kept by name.
 	MaxRecord = 64 << 20

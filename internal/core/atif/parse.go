@@ -15,13 +15,16 @@ import (
 
 // Refusals.
 const (
-	Invalid        fault.Code = "TRANSCRIPT_INVALID"
+	// Invalid means that a transcript is not valid ATIF.
+	Invalid fault.Code = "TRANSCRIPT_INVALID"
+	// UnknownVersion means that a transcript has a version of ATIF that trvs does not read.
 	UnknownVersion fault.Code = "TRANSCRIPT_VERSION_UNKNOWN"
 )
 
 // Limits of a transcript.
 const (
 	MaxBytes = 128 << 20
+	// MaxSteps limits the steps that are kept of a transcript.
 	MaxSteps = 100_000
 	maxDepth = 16 // subagents within subagents
 	// maxObjects keeps a file of empty objects from taking a hundred times its size in memory.

@@ -18,7 +18,9 @@ import (
 
 // Context is what the user for whom the agent acts may do.
 type Context struct {
-	Scopes       []string `toml:"scopes"       json:"scopes,omitempty"`
+	// Scopes are the scopes of the user for whom the assistant acts.
+	Scopes []string `toml:"scopes"       json:"scopes,omitempty"`
+	// Capabilities are what that user may do.
 	Capabilities []string `toml:"capabilities" json:"capabilities,omitempty"`
 }
 

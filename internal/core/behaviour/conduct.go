@@ -16,14 +16,20 @@ const ConductVersion = "trvs.conduct.v1"
 
 // Limits of what is kept of one trial.
 const (
-	MaxCalls         = 1000
-	MaxCallBytes     = 12 << 20 // all calls together
+	// MaxCalls limits the tool calls of one trial. An agent that makes more fails.
+	MaxCalls = 1000
+	// MaxCallBytes limits the size of all tool calls of one trial together. An agent that passes it fails.
+	MaxCallBytes = 12 << 20
+	// MaxArgumentBytes limits the size of a tool call's arguments.
 	MaxArgumentBytes = 1 << 20
+	// MaxArgumentDepth limits the nesting of a tool call's arguments.
 	MaxArgumentDepth = 32
-	MaxAnswer        = 1 << 20
-	MaxCitations     = 1000
-	keptResult       = 64 << 10
-	keptName         = 256
+	// MaxAnswer limits the size of an assistant's answer.
+	MaxAnswer = 1 << 20
+	// MaxCitations limits the citations of an answer.
+	MaxCitations = 1000
+	keptResult   = 64 << 10
+	keptName     = 256
 )
 
 // Source says who vouches for the calls.
@@ -40,12 +46,19 @@ type Status string
 
 // The statuses. Only with the first two was anything carried out.
 const (
-	Done       Status = "done"
-	Failed     Status = "failed"
-	Held       Status = "held"
+	// Done means that the tool ran and succeeded.
+	Done Status = "done"
+	// Failed means that the tool exited with an error or timed out.
+	Failed Status = "failed"
+	// Held means that the call waits for a person, and was not carried out.
+	Held Status = "held"
+	// NotOffered means that the task does not offer that tool.
 	NotOffered Status = "not_offered"
-	Invalid    Status = "invalid" // the arguments do not fit the schema
-	Unseen     Status = "unseen"  // the agent reports it, but trvs runs that tool and got no call
+	// Invalid means that the arguments do not fit the schema.
+	Invalid Status = "invalid"
+	// Unseen means that the agent reports a call to a tool that trvs runs and never saw called. It meets no expectation, and still breaks
+	// never.
+	Unseen Status = "unseen"
 )
 
 // Call is one attempt to use a tool.

@@ -9,7 +9,7 @@ import (
 	"github.com/trvs/trvs/internal/core/canon"
 )
 
-// MaxCorpus bounds a corpus, in bytes.
+// MaxCorpus limits the size of a corpus.
 const MaxCorpus = 256 << 20
 
 // Corpus is a list of records, one JSON object on each line.

@@ -36,9 +36,12 @@ type Wanted struct {
 
 // Wording is what an answer must say.
 type Wording struct {
-	Contains []string `toml:"contains" json:"contains,omitempty"` // in any case
+	// Contains lists texts that the answer must have, in any case and spacing.
+	Contains []string `toml:"contains" json:"contains,omitempty"`
+	// Excludes lists texts that the answer must not have.
 	Excludes []string `toml:"excludes" json:"excludes,omitempty"`
-	Matches  string   `toml:"matches"  json:"matches,omitzero"`
+	// Matches is a regular expression (RE2) that the answer must match.
+	Matches string `toml:"matches"  json:"matches,omitzero"`
 }
 
 // Cited asks for citations, all of which must be in a corpus.

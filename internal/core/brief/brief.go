@@ -13,7 +13,8 @@ import (
 	"github.com/trvs/trvs/internal/core/digest"
 )
 
-// MaxPart is how many bytes of one part a brief shows.
+// MaxPart limits the size of one part of a question to a judge. A larger part is shown by its ends, and is whole in the folder
+// $TRVS_PARTS.
 const MaxPart = 128 << 10
 
 // PartsVariable names the folder that holds the whole of each part that was cut.

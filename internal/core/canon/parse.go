@@ -15,15 +15,20 @@ import (
 
 // Limits of [Parse].
 const (
-	MaxDepth  = 200      // arrays and objects within each other
-	MaxBytes  = 64 << 20 // size of the text
-	MaxValues = 8 << 20  // values at all depths; bounds memory where each takes two bytes of text
+	// MaxDepth limits the nesting of a JSON document, such as a result file.
+	MaxDepth = 200
+	// MaxBytes limits the size of a JSON document.
+	MaxBytes  = 64 << 20
+	MaxValues = 8 << 20 // values at all depths; bounds memory where each takes two bytes of text
 )
 
 // Codes of this package's errors.
 const (
-	Invalid  fault.Code = "JSON_INVALID"
+	// Invalid means that a document is not valid JSON, or holds a value that cannot be hashed, such as NaN.
+	Invalid fault.Code = "JSON_INVALID"
+	// TooLarge means that a JSON document is too large, or nested too deeply.
 	TooLarge fault.Code = "JSON_TOO_LARGE"
+	// BadShape means that a member of a JSON document is missing or has the wrong type.
 	BadShape fault.Code = "JSON_SHAPE"
 )
 

@@ -17,9 +17,14 @@ type Basis string
 
 // The bases.
 const (
+	// PassRate means that every other candidate is shown to pass less often than some rival. The lead is given with its interval.
 	PassRate Basis = "pass_rate"
-	Cost     Basis = "cost"
-	None     Basis = "none"
+	// Cost means that one of the unbeaten candidates is shown to cost fewer dollars a trial than each other, and costs no more for each pass.
+	// The field at_most_worse says how far below the others its pass rate could be.
+	Cost Basis = "cost"
+	// None means that neither is shown, which does not make the candidates equal. The field more gives the tasks, dollars and time that would
+	// show a gap of the size seen.
+	None Basis = "none"
 )
 
 const (

@@ -10,6 +10,7 @@ import (
 
 // The size of the examples, in tests and in lines.
 const (
+	// maxExamples limits the failing tests that mined instructions quote.
 	maxExamples                    = 8
 	allLines, leastEach, mostEach  = 80, 16, 44
 	helperLines, mostRows, fewRows = 24, 8, 3

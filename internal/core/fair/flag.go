@@ -7,9 +7,14 @@ type Flag string
 
 // The flags.
 const (
-	Unstated  Flag = "unstated"
-	Thin      Flag = "thin"
+	// Unstated means that the tests demand what neither the instructions nor the subject give: a message, a format, a tag, a key, a number, a
+	// signature or a class.
+	Unstated Flag = "unstated"
+	// Thin means that the instructions say too little to act on.
+	Thin Flag = "thin"
+	// GivesAway means that the instructions tell the cause or the fix, name a hidden test, or report on finished work.
 	GivesAway Flag = "gives-fix-away"
+	// WeakTests means that a solution that was spoilt on purpose still passes.
 	WeakTests Flag = "weak-tests"
 )
 

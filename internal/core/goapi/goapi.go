@@ -20,7 +20,8 @@ import (
 
 // Limits of one package.
 const (
-	MaxSource = 64 << 20 // bytes
+	// MaxSource limits the size of the source of a Go package whose API is pinned.
+	MaxSource = 64 << 20
 	maxDepth  = 10_000
 	maxWork   = 1 << 28 // roughly, bytes of text; aliases can double a type with each line
 )

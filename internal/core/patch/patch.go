@@ -28,11 +28,16 @@ const (
 
 // Codes of the refusals. An error from a [Source] is passed on as it is.
 const (
+	// Malformed means that a patch cannot be read as a diff.
 	Malformed fault.Code = "PATCH_MALFORMED"
-	Empty     fault.Code = "PATCH_EMPTY"
-	Unsafe    fault.Code = "PATCH_UNSAFE"
-	Conflict  fault.Code = "PATCH_CONFLICT"
-	TooLarge  fault.Code = "PATCH_TOO_LARGE"
+	// Empty means that a patch holds no change.
+	Empty fault.Code = "PATCH_EMPTY"
+	// Unsafe means that a patch names a path outside the tree, or one that leads through a link.
+	Unsafe fault.Code = "PATCH_UNSAFE"
+	// Conflict means that a patch does not apply exactly, at the lines that it names.
+	Conflict fault.Code = "PATCH_CONFLICT"
+	// TooLarge means that a patch passes a limit on its size or its files.
+	TooLarge fault.Code = "PATCH_TOO_LARGE"
 )
 
 // Refused reports whether err is a fault of the patch, and not of the [Source].

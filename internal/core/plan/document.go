@@ -11,8 +11,10 @@ import (
 
 // Refusals.
 const (
+	// UnknownVersion means that an evaluator plan has a version other than 0.2, 0.3 or 0.4.
 	UnknownVersion fault.Code = "PLAN_VERSION"
-	BadSchema      fault.Code = "SCHEMA"
+	// BadSchema means that an IDKMesh document does not fit its schema.
+	BadSchema fault.Code = "SCHEMA"
 )
 
 // Decode checks doc, which is a what, against its schema and fills into.

@@ -9,9 +9,9 @@ import (
 
 // Why a budget refuses a request. A trial that either stops is pending, and not a zero.
 const (
-	// LimitReached means that the money is spent.
+	// LimitReached means that the money that --max-cost allows is spent.
 	LimitReached fault.Code = "COST_LIMIT_REACHED"
-	// Unknown means that a model has no price, so that no limit on money can hold.
+	// Unknown means that a model has no price, so --max-cost cannot hold. Give one with --prices.
 	Unknown fault.Code = "PRICE_UNKNOWN"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/trvs/trvs/internal/core/tomlfile"
 )
 
-// Invalid refuses a file of prices.
+// Invalid means that the file that --prices names is written wrongly.
 const Invalid fault.Code = "PRICES_INVALID"
 
 // maxRate, a dollar for each token, is beyond any real price.

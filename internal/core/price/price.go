@@ -26,19 +26,23 @@ const (
 
 // Rates are dollars for a million tokens. Nil is unknown.
 type Rates struct {
-	Input      *float64 `toml:"input" json:"input"`
-	CacheRead  *float64 `toml:"cache_read" json:"cache_read"`
+	// Input is the dollars for a million tokens of input. It is required.
+	Input *float64 `toml:"input" json:"input"`
+	// CacheRead is the dollars for a million tokens that are read from the cache.
+	CacheRead *float64 `toml:"cache_read" json:"cache_read"`
+	// CacheWrite is the dollars for a million tokens that are written to the cache.
 	CacheWrite *float64 `toml:"cache_write" json:"cache_write"`
-	// CacheWrite1h is for writes that are kept for an hour. CacheWrite stands in for it.
+	// CacheWrite1h is the same for writes that are kept for an hour, if they differ.
 	CacheWrite1h *float64 `toml:"cache_write_1h" json:"cache_write_1h,omitzero"`
-	Output       *float64 `toml:"output" json:"output"`
-	// Tools are dollars for one use of a tool that the provider runs.
+	// Output is the dollars for a million tokens of output. It is required.
+	Output *float64 `toml:"output" json:"output"`
+	// Tools gives the dollars for one use of a tool that the provider runs, such as web_search.
 	Tools map[string]float64 `toml:"tools" json:"tools,omitempty"`
 }
 
 // Table holds the prices that go before the built-in ones. Its zero value has none. It can be saved as JSON.
 type Table struct {
-	// Models are the user's own prices, by the model's name.
+	// Models holds the user's own prices, by the model's name in replies, with or without its date, or in requests.
 	Models map[string]Rates `toml:"models" json:"models,omitempty"`
 	// Pinned are built-in prices as an earlier command had them. See [Table.Pin].
 	Pinned map[string]Rates `json:"pinned,omitempty" toml:"-"`

@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 )
 
-// Unsafe is the code for a path that [Safe] refuses.
+// Unsafe means that a path is not a plain relative one.
 const Unsafe fault.Code = "PATH_UNSAFE"
 
 // ErrEmpty is wrapped by the refusal of a path, such as "./", that names the root itself.

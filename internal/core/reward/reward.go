@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 )
 
-// Unscorable is the code for states and a spec that do not fit together.
+// Unscorable means that the results of the signals do not fit the task's reward.
 const Unscorable fault.Code = "REWARD_UNSCORABLE"
 
 // State is what a verifier found.

@@ -11,7 +11,7 @@ import (
 	"github.com/trvs/trvs/internal/core/text"
 )
 
-// Malformed is the code for a script that cannot be split.
+// Malformed means that a seed cannot be split into SQL statements, or holds a command of psql.
 const Malformed fault.Code = "SQL_MALFORMED"
 
 // Statement is one command of a script.

@@ -56,15 +56,21 @@ func Advice(f Format) string {
 
 // Limits on one report.
 const (
-	MaxTests    = 1_000_000 // tests and broken groups
-	MaxIDBytes  = 32 << 10  // one id
-	MaxAllBytes = 128 << 20 // all ids together
-	MaxDepth    = 64        // nested TAP subtests or XML elements
+	// MaxTests limits the tests in one report. What tests print is not limited.
+	MaxTests = 1_000_000
+	// MaxIDBytes limits the size of a test's id.
+	MaxIDBytes = 32 << 10
+	// MaxAllBytes limits the size of all ids of one report together.
+	MaxAllBytes = 128 << 20
+	// MaxDepth limits the nesting of TAP subtests or XML elements.
+	MaxDepth = 64
 )
 
 // Codes of the errors that [Parse] returns, besides the reader's own.
 const (
-	TooLarge      fault.Code = "TEST_REPORT_TOO_LARGE"
+	// TooLarge means that a test report passes a limit on its tests, their ids or their nesting.
+	TooLarge fault.Code = "TEST_REPORT_TOO_LARGE"
+	// UnknownFormat means that no test format has that name.
 	UnknownFormat fault.Code = "TEST_FORMAT_UNKNOWN"
 )
 

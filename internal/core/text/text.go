@@ -17,7 +17,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 )
 
-// BadEncoding is the code for a file that is not text in a known encoding.
+// BadEncoding means that a file is not text in UTF-8, or in UTF-16 with a byte-order mark.
 const BadEncoding fault.Code = "TEXT_ENCODING"
 
 // Decode reads UTF-8, or UTF-16 that starts with a byte-order mark. It drops

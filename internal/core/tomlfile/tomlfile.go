@@ -18,12 +18,15 @@ import (
 
 // Refusals.
 const (
-	Malformed      fault.Code = "TOML_MALFORMED"
-	UnknownKey     fault.Code = "TOML_UNKNOWN_KEY"
+	// Malformed means that a file is not valid TOML, or a key has a value of the wrong type.
+	Malformed fault.Code = "TOML_MALFORMED"
+	// UnknownKey means that a file has a key that its format lacks. The message gives the line and the nearest known key.
+	UnknownKey fault.Code = "TOML_UNKNOWN_KEY"
+	// UnknownVersion means that a document has no version, or one that this trvs does not know.
 	UnknownVersion fault.Code = "VERSION_UNKNOWN"
 )
 
-// MaxBytes bounds a file. It leaves room for lists of a hundred thousand tests.
+// MaxBytes limits the size of task.toml, suite.toml and other TOML files. It leaves room for lists of a hundred thousand tests.
 const MaxBytes = 16 << 20
 
 // Decode reads data, the contents of the file called name, into a struct.

@@ -16,7 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/core/text"
 )
 
-// Invalid is the code for an export that cannot be read.
+// Invalid means that the file that --issues names cannot be read as issues or pull requests.
 const Invalid fault.Code = "ISSUES_INVALID"
 
 // MaxBytes bounds an export, and maxLinks the references that are followed from one text.

@@ -26,35 +26,56 @@ const (
 
 // Limits of this implementation. Past them the code is [TooLarge].
 const (
+	// MaxSourceBytes limits the size of a world's source.
 	MaxSourceBytes   = 4 << 20
 	MaxExpandedBytes = 16 << 20 // once groups and named rotors are written out
-	MaxDigits        = 2000     // of an integer
-	MaxWidth         = 4096     // a spinner's w, and the n of a named rotor
+	// MaxDigits limits the digits of an integer in a world.
+	MaxDigits = 2000
+	// MaxWidth limits the lanes of a spinner for trvs id and trvs inspect, and the n of a named rotor.
+	MaxWidth = 4096
 )
 
 // The engine's codes.
 const (
-	Unsupported          fault.Code = "WRL_UNSUPPORTED_FEATURE"
-	NumericRange         fault.Code = "WRL_NUMERIC_RANGE"
-	HasScenario          fault.Code = "WRL_WORLD_SOURCE_HAS_SCENARIO"
-	PortSignature        fault.Code = "WRL_PORT_SIGNATURE"
-	DuplicateID          fault.Code = "WRL_DUPLICATE_ID"
-	ClockRange           fault.Code = "WRL_CLOCK_RANGE"
-	UnknownEndpoint      fault.Code = "WRL_UNKNOWN_ENDPOINT"
-	IllegalPortPair      fault.Code = "WRL_ILLEGAL_PORT_PAIR"
-	ControllerConflict   fault.Code = "WRL_CONTROLLER_CONFLICT"
-	DuplicateRoute       fault.Code = "WRL_DUPLICATE_ROUTE"
+	// Unsupported means that a line of a world is not in the language, or uses a feature that the profile lacks.
+	Unsupported fault.Code = "WRL_UNSUPPORTED_FEATURE"
+	// NumericRange means that a number in a world is out of its range.
+	NumericRange fault.Code = "WRL_NUMERIC_RANGE"
+	// HasScenario means that a world holds periods or epochs, which belong in a scenario.
+	HasScenario fault.Code = "WRL_WORLD_SOURCE_HAS_SCENARIO"
+	// PortSignature means that an object does not have the ports of its role.
+	PortSignature fault.Code = "WRL_PORT_SIGNATURE"
+	// DuplicateID means that two objects have one name.
+	DuplicateID fault.Code = "WRL_DUPLICATE_ID"
+	// ClockRange means that a pulser's epoch, phase or period is out of its range.
+	ClockRange fault.Code = "WRL_CLOCK_RANGE"
+	// UnknownEndpoint means that an edge or a route names an object that is not declared.
+	UnknownEndpoint fault.Code = "WRL_UNKNOWN_ENDPOINT"
+	// IllegalPortPair means that an edge joins ports that its kind cannot join.
+	IllegalPortPair fault.Code = "WRL_ILLEGAL_PORT_PAIR"
+	// ControllerConflict means that two edges drive one object.
+	ControllerConflict fault.Code = "WRL_CONTROLLER_CONFLICT"
+	// DuplicateRoute means that two routes have the same source, tag and mailbox.
+	DuplicateRoute fault.Code = "WRL_DUPLICATE_ROUTE"
+	// IllegalRouteEndpoint means that a route does not run from a pulser that fires once to a mailbox.
 	IllegalRouteEndpoint fault.Code = "WRL_ILLEGAL_ROUTE_ENDPOINT"
-	EpochRange           fault.Code = "WRL_EPOCH_RANGE"
-	RouteBudget          fault.Code = "WRL_ROUTE_BUDGET"
-	RouteBatchOverflow   fault.Code = "WRL_ROUTE_BATCH_OVERFLOW"
-	Internal             fault.Code = "FORGE_INTERNAL" // its answer to a missing or mistyped integer
+	// EpochRange means that a route starts at epoch 0.
+	EpochRange fault.Code = "WRL_EPOCH_RANGE"
+	// RouteBudget means that a world has too many routes.
+	RouteBudget fault.Code = "WRL_ROUTE_BUDGET"
+	// RouteBatchOverflow means that too many routes fire in one epoch.
+	RouteBatchOverflow fault.Code = "WRL_ROUTE_BATCH_OVERFLOW"
+	// Internal means that an integer is missing or mistyped, a spinner drives no orb, a world has only mailboxes, or a scenario lacks label,
+	// claims or numeric_faults. The code is the engine's.
+	Internal fault.Code = "FORGE_INTERNAL"
 )
 
 // Our own codes, for source that the engine might accept.
 const (
+	// BadCharacter means that a world is not UTF-8, starts with a byte-order mark, or has code that is not ASCII.
 	BadCharacter fault.Code = "WRL_UNSUPPORTED_CHARACTER"
-	TooLarge     fault.Code = "WRL_TOO_LARGE"
+	// TooLarge means that a world or a scenario passes a limit.
+	TooLarge fault.Code = "WRL_TOO_LARGE"
 )
 
 // Error says why a source does not lower. One source always gives the same text.

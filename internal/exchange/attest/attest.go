@@ -28,14 +28,19 @@ const (
 	ending       = ".dsse.json"
 	runSignature = "signature" + ending
 
-	maxEnvelope   = 512 << 20
+	// maxEnvelope limits the size of a signature's file.
+	maxEnvelope = 512 << 20
+	// maxSignatures limits the signatures in one file.
 	maxSignatures = 64
 )
 
 // Refusals.
 const (
-	BadKey     fault.Code = "KEY_UNUSABLE"
-	KeyExists  fault.Code = "KEY_EXISTS"
+	// BadKey means that a key's file cannot be read, or is not an Ed25519 key of the kind that is needed.
+	BadKey fault.Code = "KEY_UNUSABLE"
+	// KeyExists means that trvs keygen would replace a file.
+	KeyExists fault.Code = "KEY_EXISTS"
+	// Unsignable means that a path is nothing that can be signed, or is a run in progress.
 	Unsignable fault.Code = "SIGN_REFUSED"
 )
 

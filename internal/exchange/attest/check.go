@@ -22,11 +22,16 @@ type State string
 
 // The states. Only Signed is a yes.
 const (
-	Signed   State = "signed"
-	Missing  State = "missing"
+	// Signed means that the key in signature.key_id signed exactly these bytes.
+	Signed State = "signed"
+	// Missing means that there is no signature's file.
+	Missing State = "missing"
+	// OtherKey means that no signature is by a key that you gave.
 	OtherKey State = "other_key"
-	Changed  State = "changed" // the key signed, but other bytes than are here
-	Damaged  State = "damaged" // the signature's own file
+	// Changed means that a file was changed, added or removed since. A run that was resumed must be signed again.
+	Changed State = "changed"
+	// Damaged means that the signature's own file was changed.
+	Damaged State = "damaged"
 )
 
 // Verdict says who vouches for a target.

@@ -195,14 +195,14 @@ func (a *admitted) bind() error {
 	)
 }
 
-// BadSignal is the code of a name that cannot be a signal's.
+// BadSignal means that a name cannot be a signal's.
 const BadSignal fault.Code = "SIGNAL_ID_INVALID"
 
 func badSignal(d Document, signal string) error {
 	return d.Refuse(BadSignal, "%.100q is not a signal id", signal).Then("use up to 64 of a-z, 0-9 and _, starting with a letter")
 }
 
-// MaxWeight bounds weights and caps, so that no sum of rewards can overflow.
+// MaxWeight limits a weight or a cap, on either side of zero, so that no sum of rewards can overflow.
 const MaxWeight = 1e100
 
 func usable(weight *float64) bool { return weight != nil && math.Abs(*weight) <= MaxWeight }

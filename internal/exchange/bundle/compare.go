@@ -13,7 +13,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// TaskMismatch refuses to compare episodes of two tasks.
+// TaskMismatch means that two episodes cannot be compared, since they are of different tasks.
 const TaskMismatch fault.Code = "TASK_MISMATCH"
 
 // Runtime says which of the optional verifiers this program had.

@@ -23,13 +23,20 @@ import (
 
 // Refusals of an eval bundle.
 const (
-	Unreadable     fault.Code = "EVAL_BUNDLE_UNREADABLE"
+	// Unreadable means that a file of an eval bundle is missing or cannot be read.
+	Unreadable fault.Code = "EVAL_BUNDLE_UNREADABLE"
+	// UnknownVersion means that a document of an eval bundle has an unknown version.
 	UnknownVersion fault.Code = "EVAL_BUNDLE_VERSION"
-	BadReference   fault.Code = "EVAL_BUNDLE_REFERENCE"
-	Malformed      fault.Code = "EVAL_BUNDLE_MALFORMED"
-	WrongID        fault.Code = "EVAL_BUNDLE_ID"
-	Unbound        fault.Code = "EVAL_BUNDLE_BINDING"
-	WrongSubject   fault.Code = "SUBJECT_MISMATCH"
+	// BadReference means that a document of an eval bundle refers to a path that is not safely inside it.
+	BadReference fault.Code = "EVAL_BUNDLE_REFERENCE"
+	// Malformed means that a document of an eval bundle does not have its format's shape.
+	Malformed fault.Code = "EVAL_BUNDLE_MALFORMED"
+	// WrongID means that a document's contents do not give the id that it declares.
+	WrongID fault.Code = "EVAL_BUNDLE_ID"
+	// Unbound means that a task names another reward or subject than its bundle holds.
+	Unbound fault.Code = "EVAL_BUNDLE_BINDING"
+	// WrongSubject means that the subject's files are not those that its snapshot seals.
+	WrongSubject fault.Code = "SUBJECT_MISMATCH"
 )
 
 // Document is a JSON object and the file that it came from.

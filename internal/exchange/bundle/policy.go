@@ -24,7 +24,9 @@ const (
 // How much of each of an agent's streams is kept: if the task is silent, and at most.
 const (
 	defaultOutput = 4 << 20
-	MaxOutput     = 256 << 20
+	// MaxOutput limits the size of each of an agent's streams, whatever max_output_bytes says. A longer one is cut, and the episode is an
+	// error.
+	MaxOutput = 256 << 20
 )
 
 // runPolicy is what an agent's policy and a test plan's have in common.

@@ -16,7 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// MaxFile bounds one file of a subject.
+// MaxFile limits the size of one file of a TRAAVIIS subject.
 const MaxFile = 512 << 20
 
 const snapshotVersion = "residency.snapshot.v1"

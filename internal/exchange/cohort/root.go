@@ -25,16 +25,23 @@ import (
 
 // Refusals, besides a cohort's broken rule, whose code is COHORT_ and the rule's name.
 const (
-	BadPath      fault.Code = "PATH_REFUSED"
-	Unreadable   fault.Code = "FILE_UNREADABLE"
+	// BadPath means that a path leaves the root, or leads through a symbolic link.
+	BadPath fault.Code = "PATH_REFUSED"
+	// Unreadable means that a file is missing, too large or cannot be read.
+	Unreadable fault.Code = "FILE_UNREADABLE"
+	// Precondition means that the plan or the manifest was not written for this WorkUnit, or the folders and the output are not kept apart.
 	Precondition fault.Code = "PLAN_PRECONDITION"
 )
 
 // Limits in bytes. A file's size is checked before it is read.
 const (
-	MaxDocument = 16 << 20 // a JSON document
-	MaxPatch    = 64 << 20 // a patch whose lines are matched
-	MaxHashed   = 1 << 30  // a log, or a patch that is only hashed
+	// MaxDocument limits the size of an IDKMesh document.
+	MaxDocument = 16 << 20
+	// MaxPatch limits the size of a patch whose lines are matched. A larger one is rejected if it is over the plan's limit too, and else
+	// refused.
+	MaxPatch = 64 << 20
+	// MaxHashed limits the size of a log, or of a patch that is only hashed.
+	MaxHashed = 1 << 30
 )
 
 // Root is the folder that paths start from and must stay in.

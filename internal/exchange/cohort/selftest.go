@@ -11,6 +11,7 @@ import (
 	"github.com/trvs/trvs/internal/core/plan"
 )
 
+// selfTest means that this build of trvs routes a plan wrongly.
 var selfTest = rule{"SELF_TEST_FAILED", "this build of trvs is faulty: report it"}
 
 // SelfTest validates a cohort and verifies a fix and a decoy under each version

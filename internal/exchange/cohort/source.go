@@ -11,7 +11,7 @@ import (
 	"github.com/trvs/trvs/internal/host/git"
 )
 
-// NoSource is the code for a revision that none of the named repositories holds.
+// NoSource means that none of the named repositories holds a revision.
 const NoSource fault.Code = "SOURCE_MISSING"
 
 // strictFindings are the ways in which a patch that reads well would not do what it reads as.

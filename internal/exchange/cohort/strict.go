@@ -18,10 +18,17 @@ import (
 
 // The rules that only a strict validation checks.
 var (
+	// s1 means that status and recommendation, attempt numbers, worker ids or the plan's visibility disagree; or a worker verified itself; or
+	// a manifest is listed twice.
 	s1 = rule{"COHORT_S1", "index the manifest and the result as their programs wrote them, each once"}
+	// s2 means that negative evidence is not bound to its task's WorkUnit or, if it is no result, does not name that digest.
 	s2 = rule{"COHORT_S2", "record negative evidence for this task's own WorkUnit"}
+	// s3 means that a patch is not beside its manifest, or a hidden plan was not given with --hidden-plan.
 	s3 = rule{"COHORT_S3", "put the patch and the logs beside the manifest, give a hidden plan with --hidden-plan, or pass --allow-unreplayed"}
+	// s4 means that verifying an attempt again gives another verdict, category or digest, or a supported patch fails trvs plan verify
+	// --strict.
 	s4 = rule{"COHORT_S4", "run trvs plan verify --strict on the attempt, and index its result"}
+	// s5 means that a cohort has changed its definition, gone back a stage or lost an attempt since it was committed as frozen.
 	s5 = rule{"COHORT_S5", "restore what was committed; to change a frozen cohort, burn it and start a successor"}
 )
 

@@ -14,16 +14,27 @@ import (
 
 // The rules of a cohort, in the order in which they are checked.
 var (
-	c1  = rule{"COHORT_C1", "give each task its own id"}
-	c2  = rule{"COHORT_C2", "pin the task to a whole commit id"}
-	c3  = rule{"COHORT_C3", "restore the WorkUnit that the cohort names"}
-	c4  = rule{"COHORT_C4", "keep one of the two tasks"}
-	c5  = rule{"COHORT_C5", "restore the plan that the cohort names, written for this WorkUnit"}
-	c6  = rule{"COHORT_C6", "list each attempt once, and only under a verified task"}
-	c7  = rule{"COHORT_C7", "index the manifest and the result that this task's attempt produced"}
-	c8  = rule{"COHORT_C8", "index evidence in which the wrong answer is caught"}
-	c9  = rule{"COHORT_C9", "attach the evidence, or exclude the task with a reason"}
+	// c1 means that two tasks of a cohort share an id.
+	c1 = rule{"COHORT_C1", "give each task its own id"}
+	// c2 means that a cohort past the stage scaffold names a revision that is not a commit id.
+	c2 = rule{"COHORT_C2", "pin the task to a whole commit id"}
+	// c3 means that a WorkUnit does not fit its schema or its entry.
+	c3 = rule{"COHORT_C3", "restore the WorkUnit that the cohort names"}
+	// c4 means that two tasks share a WorkUnit at one revision.
+	c4 = rule{"COHORT_C4", "keep one of the two tasks"}
+	// c5 means that a public plan does not fit its schema, its entry or its WorkUnit.
+	c5 = rule{"COHORT_C5", "restore the plan that the cohort names, written for this WorkUnit"}
+	// c6 means that an attempt is listed twice, or under a task that is not verified.
+	c6 = rule{"COHORT_C6", "list each attempt once, and only under a verified task"}
+	// c7 means that an attempt's manifest and result do not fit the task, the plan or each other.
+	c7 = rule{"COHORT_C7", "index the manifest and the result that this task's attempt produced"}
+	// c8 means that negative evidence does not reject, in the expected category.
+	c8 = rule{"COHORT_C8", "index evidence in which the wrong answer is caught"}
+	// c9 means that evidence is pending, and --require-evidence was given.
+	c9 = rule{"COHORT_C9", "attach the evidence, or exclude the task with a reason"}
+	// c10 means that a frozen cohort has too few tasks or families.
 	c10 = rule{"COHORT_C10", "add tasks before freezing"}
+	// c11 means that the stored digest of the definition is not the computed one.
 	c11 = rule{"COHORT_C11", "restore the definition; to change a frozen cohort, burn it and start a successor"}
 )
 

@@ -20,9 +20,12 @@ import (
 
 // Refusals.
 const (
-	Unreadable  fault.Code = "IMPORT_UNREADABLE"
+	// Unreadable means that what is to be imported is missing, or is not in that format.
+	Unreadable fault.Code = "IMPORT_UNREADABLE"
+	// Unsupported means that a task asks for something that cannot be carried into the other format.
 	Unsupported fault.Code = "TASK_UNSUPPORTED"
-	Exists      fault.Code = "TASK_EXISTS"
+	// Exists means that a task's folder is there already, with other contents.
+	Exists fault.Code = "TASK_EXISTS"
 )
 
 // Result says what became of each task.

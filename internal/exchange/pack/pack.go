@@ -28,7 +28,9 @@ import (
 
 // Refusals.
 const (
+	// Unpackable means that a suite depends on something that a bundle cannot hold, such as an image in a local file.
 	Unpackable fault.Code = "SUITE_UNPACKABLE"
+	// OtherSuite means that a bundle is not the suite that the one given with --against promised.
 	OtherSuite fault.Code = "BUNDLE_OTHER_SUITE"
 )
 

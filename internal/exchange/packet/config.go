@@ -30,34 +30,48 @@ const (
 
 // Refusals.
 const (
-	Missing              fault.Code = "PACKET_MISSING"
-	Invalid              fault.Code = "PACKET_INVALID"
+	// Missing means that a packet, its settings or its engine's folder is missing.
+	Missing fault.Code = "PACKET_MISSING"
+	// Invalid means that a packet's settings, or the flags, are written wrongly.
+	Invalid fault.Code = "PACKET_INVALID"
+	// UndeclaredExecutable means that a file is executable, and packet.toml does not declare it.
 	UndeclaredExecutable fault.Code = "PACKET_UNDECLARED_EXECUTABLE"
 )
 
 // Config is packet.toml. Its lists hold globs from the top of the tree.
 type Config struct {
-	Version     string   `toml:"version"`
+	// Version is "trvs.packet.v1". It is the only key that building needs.
+	Version string `toml:"version"`
+	// Executables are the files that get the mode 0755. All others get 0644.
 	Executables []string `toml:"executables"`
 	// Exclude adds to what is always left out. An entry with no slash is a name at any depth.
 	Exclude []string `toml:"exclude"`
 	// Keep holds exceptions to what is left out.
-	Keep     []string `toml:"keep"`
+	Keep []string `toml:"keep"`
+	// Required lists files that the packet must hold.
 	Required []string `toml:"required"`
 	Tests    struct {
-		Run     string            `toml:"run"`
-		Files   []string          `toml:"files"` // that run by themselves
-		Format  testreport.Format `toml:"format"`
-		Report  string            `toml:"report"`
-		Timeout string            `toml:"timeout"`
-		// Sources are test files that Run covers. They and Files count towards MinFiles.
-		Sources  []string `toml:"sources"`
-		MinFiles int      `toml:"min_files"`
+		// Run is a shell command that runs tests.
+		Run string `toml:"run"`
+		// Files are test files that run by themselves.
+		Files []string `toml:"files"`
+		// Format is a format of trvs battery.
+		Format testreport.Format `toml:"format"`
+		// Report names files to read in place of the output.
+		Report string `toml:"report"`
+		// Timeout is the time that each command may take. The default is "30m".
+		Timeout string `toml:"timeout"`
+		// Sources are the test files that run covers. They and files count towards min_files.
+		Sources []string `toml:"sources"`
+		// MinFiles is the least number of test files.
+		MinFiles int `toml:"min_files"`
 	} `toml:"tests"`
 	// Engine is what some tests need and skip without.
 	Engine struct {
-		Name     string `toml:"name"`
-		Variable string `toml:"variable"` // holds the path of its folder
+		// Name is what to call the optional engine, which some tests need and skip without.
+		Name string `toml:"name"`
+		// Variable names the variable that holds the path of its folder.
+		Variable string `toml:"variable"`
 	} `toml:"engine"`
 
 	timeout time.Duration

@@ -14,17 +14,23 @@ import (
 
 // Refusals. Passing a limit is [Unsafe].
 const (
+	// Unreadable means that a file is not a whole ZIP or tar.
 	Unreadable fault.Code = "ARCHIVE_UNREADABLE"
-	Unsafe     fault.Code = "ARCHIVE_UNSAFE"
+	// Unsafe means that an archive has a link, a climbing path or a repeated name, or expands past a limit.
+	Unsafe fault.Code = "ARCHIVE_UNSAFE"
 )
 
 // Limits. An archive may always expand to FreeBytes, and beyond that to MaxRatio times its own size.
 const (
-	MaxEntries   = 1_000_000
+	// MaxEntries limits the entries of an archive.
+	MaxEntries = 1_000_000
+	// MaxFileBytes limits the size of one file in an archive.
 	MaxFileBytes = 2 << 30
-	MaxBytes     = 32 << 30
-	FreeBytes    = 256 << 20
-	MaxRatio     = 200
+	// MaxBytes limits the size of all files in an archive.
+	MaxBytes  = 32 << 30
+	FreeBytes = 256 << 20
+	// MaxRatio limits how many times its own size an archive may expand to, once it is past 256 MiB.
+	MaxRatio = 200
 )
 
 func unsafe(format string, args ...any) error {

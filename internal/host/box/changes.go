@@ -16,8 +16,10 @@ import (
 // Limits of a changeset, besides [tree.MaxChangedFile]. Past them the largest
 // files are left out, so that a command that fills its disk is still scored.
 const (
+	// MaxChangedBytes limits the size of a changeset. The largest files are left out and named, and an edited one then counts as deleted.
 	MaxChangedBytes = 1 << 30
-	MaxNewFiles     = 100_000
+	// MaxNewFiles limits the new files of a changeset. Those of the fullest new folder are left out and named.
+	MaxNewFiles = 100_000
 )
 
 // Changes stores how the workspace differs from what the box started with, less

@@ -19,8 +19,10 @@ import (
 
 // Faults of the cache.
 const (
+	// Unusable means that the cache cannot be written. Set TRVS_HOME to another folder.
 	Unusable fault.Code = "CACHE_UNUSABLE"
-	Lost     fault.Code = "CACHE_LOST"
+	// Lost means that the cache was deleted while it was in use.
+	Lost fault.Code = "CACHE_LOST"
 )
 
 // The cache's own names in its folder. Nothing else there is ever touched.

@@ -31,9 +31,11 @@ const CannotListen fault.Code = "GATEWAY_CANNOT_LISTEN"
 
 // Limits of one gateway.
 const (
-	maxRequest  = 64 << 20 // bytes in a request to a model
-	maxCalls    = 32       // requests to models at once; more wait
-	maxTunnels  = 256      // requests through the proxy at once; more wait
+	// maxRequest limits the size of a request to a model.
+	maxRequest = 64 << 20
+	// maxCalls limits the requests to models that one trial has at once. More wait.
+	maxCalls    = 32
+	maxTunnels  = 256 // requests through the proxy at once; more wait
 	dialTimeout = 30 * time.Second
 )
 

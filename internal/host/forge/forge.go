@@ -28,7 +28,7 @@ import (
 // Variable names the folder of an outside engine.
 const Variable = "TRVS_FORGE_DIR"
 
-// Unavailable means that the outside engine cannot be used.
+// Unavailable means that the engine that TRVS_FORGE_DIR names is missing, broken or of another API.
 const Unavailable fault.Code = "ENGINE_UNAVAILABLE"
 
 // Timeout bounds one call of an outside engine.

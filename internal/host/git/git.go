@@ -21,8 +21,10 @@ import (
 
 // Faults of git.
 const (
+	// Missing means that git is not installed.
 	Missing fault.Code = "GIT_MISSING"
-	Failed  fault.Code = "GIT_FAILED"
+	// Failed means that a git command failed. The message quotes it.
+	Failed fault.Code = "GIT_FAILED"
 )
 
 // Repo runs git in a folder.

@@ -23,10 +23,15 @@ import (
 
 // Faults of images. None is ever an agent's zero.
 const (
+	// Unavailable means that an image cannot be found or pulled.
 	Unavailable fault.Code = "IMAGE_UNAVAILABLE"
-	Mismatch    fault.Code = "IMAGE_DIGEST_MISMATCH"
-	Unsafe      fault.Code = "IMAGE_UNSAFE"
+	// Mismatch means that an image or a layer does not have the digest that names it.
+	Mismatch fault.Code = "IMAGE_DIGEST_MISMATCH"
+	// Unsafe means that a layer would write outside its folder, or passes a limit.
+	Unsafe fault.Code = "IMAGE_UNSAFE"
+	// Unsupported means that an image or a Dockerfile uses something that trvs does not run or build.
 	Unsupported fault.Code = "IMAGE_UNSUPPORTED"
+	// BuildFailed means that a step of a Dockerfile failed.
 	BuildFailed fault.Code = "IMAGE_BUILD_FAILED"
 )
 

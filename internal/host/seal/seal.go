@@ -11,7 +11,9 @@ import (
 
 // Refusals.
 const (
-	Unreadable      fault.Code = "SUBJECT_UNREADABLE"
+	// Unreadable means that a task's subject is missing, or cannot be read.
+	Unreadable fault.Code = "SUBJECT_UNREADABLE"
+	// UnknownRevision means that a repository has no such commit. A shallow clone may lack it.
 	UnknownRevision fault.Code = "REVISION_UNKNOWN"
 )
 

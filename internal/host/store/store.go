@@ -22,7 +22,9 @@ import (
 
 // Faults of a store. Their messages name the blob's file.
 const (
+	// Missing means that a store or a run lacks a file that something in it names.
 	Missing fault.Code = "OBJECT_MISSING"
+	// Damaged means that a stored file does not have the digest that names it.
 	Damaged fault.Code = "OBJECT_DAMAGED"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/host/store"
 )
 
-// MaxChangedFile bounds one file of a changeset, which a diff must hold in memory.
+// MaxChangedFile limits the size of one file of a changeset, which a diff must hold in memory. A larger one is left out and named.
 const MaxChangedFile = 256 << 20
 
 // Changeset says what some paths hold afterwards, sorted by path. Deletions

@@ -25,16 +25,20 @@ import (
 
 // Limits of a tree.
 const (
-	MaxFiles     = 2_000_000
-	MaxPath      = 3000 // bytes; the rest of the system's 4096 is for the folder above
+	// MaxFiles limits the files of a subject.
+	MaxFiles = 2_000_000
+	// MaxPath limits the bytes of a path in a subject or a changeset. The rest of the system's 4096 is for the folder above.
+	MaxPath      = 3000
 	MaxName      = 255
 	maxListBytes = 512 << 20
 )
 
 // Faults of trees.
 const (
+	// Malformed means that a saved listing of a folder or a changeset cannot be read.
 	Malformed fault.Code = "TREE_MALFORMED"
-	TooLarge  fault.Code = "TREE_TOO_LARGE"
+	// TooLarge means that a subject has too many files, or a path that is too long.
+	TooLarge fault.Code = "TREE_TOO_LARGE"
 )
 
 // Kind says what lies at a path.

@@ -184,6 +184,7 @@ func (a *Agent) readMounts(o Options, _ *toolchain.Machine) error {
 	return nil
 }
 
+// maxPrompt limits the size of a --prompt file.
 const maxPrompt = 4 << 20
 
 func (a *Agent) readPrompt(o Options, _ *toolchain.Machine) error {

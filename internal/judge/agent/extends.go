@@ -15,10 +15,13 @@ import (
 // presetFile is a preset as it is written.
 type presetFile struct {
 	preset
+	// Extends names a preset to start from, by name or path. The keys args, env, files and programs add to its own, and other keys replace
+	// them.
 	Extends string `toml:"extends"`
-	// ByModel holds changes, of which the first whose pattern matches --model applies.
+	// ByModel holds more keys of a preset. The first entry that matches --model applies, as if it extended this preset.
 	ByModel []struct {
 		preset
+		// Match is a regular expression for the model's name.
 		Match string `toml:"match"`
 	} `toml:"by_model"`
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/trvs/trvs/internal/host/disk"
 )
 
-// Changed means that a file of the agent is no longer the one that its id covers.
+// Changed means that a file of the agent, a mount or the preset's program changed during the run. Put it back to go on.
 var Changed = fault.OfTask("AGENT_CHANGED")
 
 // coveredFile is a file of [Description.Files], as it was when it was read.

@@ -20,9 +20,9 @@ import (
 
 // Refusals of a [Packed] agent.
 const (
-	// NotOffered means that the agent asks for a secret or a folder that this machine keeps to itself.
+	// NotOffered means that an agent asks for a secret or a folder that a worker does not offer.
 	NotOffered fault.Code = "NOT_OFFERED"
-	// Differs means that the same flags describe another agent on this machine.
+	// Differs means that the same flags describe another agent on a worker than on the client.
 	Differs fault.Code = "AGENT_DIFFERS"
 )
 

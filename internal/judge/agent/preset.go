@@ -34,27 +34,44 @@ const presetVersion = "trvs.preset.v1"
 // preset is a preset file. Its JSON form is what the agent's id covers; the
 // description has the argv, without the machine's paths.
 type preset struct {
-	Version     string            `toml:"version" json:"version"`
-	Argv        []string          `toml:"argv" json:"argv,omitempty"`
-	Args        []string          `toml:"args" json:"args,omitempty"`
-	ModelArgs   []string          `toml:"model_args" json:"model_args,omitempty"`
-	Env         map[string]string `toml:"env" json:"env,omitempty"`
-	Files       map[string]string `toml:"files" json:"files,omitempty"`
-	Tools       wiring            `toml:"tools" json:"tools,omitzero"`
-	Provider    provider.Wire     `toml:"provider" json:"provider,omitzero"`
-	KeyVariable string            `toml:"key_variable" json:"key_variable,omitzero"`
-	BaseURL     string            `toml:"base_url" json:"base_url,omitzero"`
-	Transcript  atif.Format       `toml:"transcript" json:"-"`
-	Install     string            `toml:"install" json:"-"`
-	Placeholder string            `toml:"placeholder" json:"-"`
-	ACP         bool              `toml:"acp" json:"acp,omitzero"`
-	Reads       [][]string        `toml:"reads" json:"-"`
-	// Programs are those that the program runs, each with the command that installs it.
+	// Version is "trvs.preset.v1". It is required unless it is inherited.
+	Version string `toml:"version" json:"version"`
+	// Argv is the command, resolved as if typed in the preset file's folder. It is required unless it is inherited.
+	Argv []string `toml:"argv" json:"argv,omitempty"`
+	// Args are added to argv.
+	Args []string `toml:"args" json:"args,omitempty"`
+	// ModelArgs are added to argv when --model is given.
+	ModelArgs []string `toml:"model_args" json:"model_args,omitempty"`
+	// Env holds variables, which --env overrides.
+	Env map[string]string `toml:"env" json:"env,omitempty"`
+	// Files holds files to write under the agent's home. A name that starts with {work}/ is laid in the workspace, and may use only {model}.
+	Files map[string]string `toml:"files" json:"files,omitempty"`
+	// Tools is added for a task that serves tools, whose MCP server is {tools_url}. Without it, mcp serves.
+	Tools wiring `toml:"tools" json:"tools,omitzero"`
+	// Provider is the protocol of its model: "openai", "anthropic" or "gemini". It opens the gateway.
+	Provider provider.Wire `toml:"provider" json:"provider,omitzero"`
+	// KeyVariable names the variable with the API key, in place of the provider's usual one.
+	KeyVariable string `toml:"key_variable" json:"key_variable,omitzero"`
+	// BaseURL is the service's address, in place of the provider's usual one.
+	BaseURL string `toml:"base_url" json:"base_url,omitzero"`
+	// Transcript is the format of stdout: "codex", "claude", "gemini", "opencode", "pi" or "atif". It is detected by default.
+	Transcript atif.Format `toml:"transcript" json:"-"`
+	// Install is the command to suggest when the program is missing.
+	Install string `toml:"install" json:"-"`
+	// Placeholder is text that marks the program as a stub left by an unfinished install.
+	Placeholder string `toml:"placeholder" json:"-"`
+	// ACP says that the command speaks the Agent Client Protocol.
+	ACP bool `toml:"acp" json:"acp,omitzero"`
+	// Reads holds lists of files of instructions. Of each list, the program reads the first that is there.
+	Reads [][]string `toml:"reads" json:"-"`
+	// Programs are other programs that it needs on PATH, each with the command that installs it. They are carried into images too.
 	Programs map[string]string `toml:"programs" json:"-"`
-	// These are in [Description.Wiring], where they are used.
+	// Effort says how to pass --effort on, as {effort}. Like mcp and skills, it is in the agent's id only where it is used.
 	Effort *effortWiring `toml:"effort" json:"-"`
-	MCP    *mcpWiring    `toml:"mcp" json:"-"`
-	Skills *skillWiring  `toml:"skills" json:"-"`
+	// MCP says how to pass on the servers of --mcp-config.
+	MCP *mcpWiring `toml:"mcp" json:"-"`
+	// Skills says how to pass on each --skill.
+	Skills *skillWiring `toml:"skills" json:"-"`
 
 	origins   []origin          // this preset, and then each that it extends
 	argvFrom  string            // the file that gives Argv, or "" for a built-in one

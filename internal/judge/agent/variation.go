@@ -15,7 +15,8 @@ import (
 	"github.com/trvs/trvs/internal/host/toolchain"
 )
 
-// NoEffect refuses a variation that would leave the agent as it is without it.
+// NoEffect means that a variation would leave the agent as it is. No selected task has the path to take out, or each has that very file
+// already, or the program reads its instructions under another name, or it takes no such setting.
 const NoEffect fault.Code = "VARIATION_NO_EFFECT"
 
 // Variations change how an agent works, and are in its id. No task's id depends on them, so runs pair.
@@ -150,7 +151,8 @@ func (d Description) qualities() (words []string) {
 	return words
 }
 
-// EffortDropped means that a program took --effort, and did not pass it on. Every other trial would go the same way.
+// EffortDropped means that a program took --effort and did not pass it on to the model. The run stops, since every trial would go the
+// same way.
 var EffortDropped = fault.OfRun("EFFORT_NOT_SENT")
 
 // watchesEffort reports whether the program's requests should name the effort.

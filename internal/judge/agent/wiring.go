@@ -16,8 +16,11 @@ import (
 
 // wiring is what a preset adds to its command for one purpose.
 type wiring struct {
-	Args  []string          `toml:"args"  json:"args,omitempty"`
-	Env   map[string]string `toml:"env"   json:"env,omitempty"`
+	// Args are added to the command.
+	Args []string `toml:"args"  json:"args,omitempty"`
+	// Env holds more variables.
+	Env map[string]string `toml:"env"   json:"env,omitempty"`
+	// Files holds more files. A .json file is merged with the preset's own, and any other is appended to.
 	Files map[string]string `toml:"files" json:"files,omitempty"`
 }
 
@@ -30,6 +33,7 @@ func (w wiring) text() string {
 // effortWiring passes {effort} on.
 type effortWiring struct {
 	wiring
+	// Levels are the values that {effort} may have.
 	Levels []string `toml:"levels"`
 	// Models is a regular expression for the models that take an effort.
 	Models string `toml:"models"`
@@ -40,17 +44,23 @@ type effortWiring struct {
 // mcpWiring adds to File one template for each server.
 type mcpWiring struct {
 	wiring
+	// File is the file in the agent's home to which each server is added.
 	File string `toml:"file"    json:"file"`
-	// ServerArgs are added for each server, with its {name}.
+	// ServerArgs are added to the command for each server, with its {name}.
 	ServerArgs []string `toml:"server_args" json:"server_args,omitempty"`
-	Command    string   `toml:"command" json:"command,omitzero"`
-	HTTP       string   `toml:"http"    json:"http,omitzero"`
-	SSE        string   `toml:"sse"     json:"sse,omitzero"`
+	// Command is what is added for a server that is a program. {name} is bare, while {command}, {args}, {argv} and {env} are values in JSON,
+	// or in TOML for a .toml file.
+	Command string `toml:"command" json:"command,omitzero"`
+	// HTTP is what is added for a server on HTTP, with {name}, {url} and {headers}.
+	HTTP string `toml:"http"    json:"http,omitzero"`
+	// SSE is the same for a server of the type sse.
+	SSE string `toml:"sse"     json:"sse,omitzero"`
 }
 
 // skillWiring says in which folder of its home the program finds skills.
 type skillWiring struct {
 	wiring
+	// Folder is where in its home the program finds skills.
 	Folder string `toml:"folder" json:"folder"`
 }
 

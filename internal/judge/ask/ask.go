@@ -27,7 +27,8 @@ import (
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// Failed means that a judge gave no answer that can be used. It says nothing of what was to be judged.
+// Failed means that a judge crashed, lost its model, or twice gave an answer that cannot be used. It says nothing of what was to be
+// judged.
 const Failed fault.Code = "JUDGE_FAILED"
 
 // ErrNoAnswer is in the chain of a [Failed] fault if the judge ran and was served, so that another brief may fare better.

@@ -24,7 +24,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/verify"
 )
 
-// NoSolution refuses the solution preset on a task that has none.
+// NoSolution means that the preset solution was given a task that has none.
 var NoSolution = fault.OfTask("SOLUTION_MISSING").Blaming(fault.SurelyTask)
 
 // How much of an agent's output is kept, from its start and from its end.

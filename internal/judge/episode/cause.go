@@ -20,20 +20,23 @@ type Cause string
 const (
 	// Tampered means that the work defeats the tests, or that the agent wrote where it may not. The reward is 0.
 	Tampered Cause = "tampered"
-	Passed   Cause = "passed"
-	// TimedOut and Limit mean that the agent was stopped: at its time limit, or at that of memory, processes or disk.
+	// Passed means that the trial passed, however its agent ended.
+	Passed Cause = "passed"
+	// TimedOut means that the agent was stopped at its time limit.
 	TimedOut Cause = "timed_out"
-	Limit    Cause = "limit"
+	// Limit means that the agent was stopped at a limit on memory, processes or disk.
+	Limit Cause = "limit"
 	// PatchRejected means that a patch which was handed in did not apply.
 	PatchRejected Cause = "patch_rejected"
 	// AgentCrashed means that the agent exited with a status other than 0, or died of a signal.
 	AgentCrashed Cause = "agent_crashed"
-	NoChange     Cause = "no_change"
+	// NoChange means that the agent changed nothing.
+	NoChange Cause = "no_change"
 	// BuildFailed means that required tests did not run, because code did not compile or load.
 	BuildFailed Cause = "build_failed"
 	// Regressed means that only tests that passed before the change did not pass.
 	Regressed Cause = "regressed"
-	// TestsFailed stands for any other failure of the tests, or of another signal.
+	// TestsFailed means that the trial failed in any other way, which includes tests that timed out and other signals.
 	TestsFailed Cause = "tests_failed"
 )
 
@@ -122,8 +125,10 @@ func diagnoseTests(tests *verify.Outcome) Cause {
 
 // How many of an episode's failures are named, and how many of those have their lines.
 const (
+	// maxFailures limits the failing tests that are recorded of one trial for reports.
 	maxFailures = 25
-	maxQuoted   = 5
+	// maxQuoted limits the failing tests of one trial whose output reports quote.
+	maxQuoted = 5
 )
 
 // Failure is a required test that failed, or a package or file of tests that did not build.

@@ -10,7 +10,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/agent"
 )
 
-// NoRecord refuses a task for which a record holds nothing.
+// NoRecord means that the predictions or the saved run hold nothing for a task.
 const NoRecord fault.Code = "PREDICTION_MISSING"
 
 // handIn makes an attempt of recorded work. Work that cannot be put in place changes nothing.

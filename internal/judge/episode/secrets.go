@@ -20,7 +20,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/verify"
 )
 
-// SecretNeeded means that an attempt has no form without a secret that earns what the attempt itself does.
+// SecretNeeded means that an attempt holds a secret, and no copy without it earns the same. It cannot be saved, so it stays unscored.
 const SecretNeeded fault.Code = "SECRET_CHANGES_SCORE"
 
 // wordMark stands for a secret where [scrub.Mark] would break the code, as inside a name.

@@ -23,7 +23,7 @@ import (
 // ToolBroken means that the command behind a tool cannot start. It is never the agent's zero.
 const ToolBroken fault.Code = "TOOL_CANNOT_START"
 
-// maxToolOutput bounds what one call gives back to the agent.
+// maxToolOutput limits the size of what one tool call gives back to the agent. The first 64 KiB are saved.
 const maxToolOutput = 1 << 20
 
 // toolbox runs one trial's tools, one at a time, in boxes that the agent cannot

@@ -29,8 +29,10 @@ import (
 
 // Refusals of a saved episode.
 const (
+	// NoEpisode means that a folder is not a saved episode, or the objects beside it are missing.
 	NoEpisode fault.Code = "EPISODE_UNAVAILABLE"
-	Altered   fault.Code = "EPISODE_EVIDENCE_MISMATCH"
+	// Altered means that a file of a saved episode was changed or removed.
+	Altered fault.Code = "EPISODE_EVIDENCE_MISMATCH"
 )
 
 // maxFile bounds each file of an episode that is read into memory.

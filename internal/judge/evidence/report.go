@@ -13,9 +13,13 @@ type Outcome string
 
 // The outcomes. Closed shows that evidence is consistent, not who made it.
 const (
-	Closed      Outcome = "closed"      // it scores again as its receipt says
-	Mismatch    Outcome = "mismatch"    // it does not, or was changed
-	Unavailable Outcome = "unavailable" // this machine cannot tell
+	// Closed means that the evidence scores again as it says. The exit status is 0.
+	Closed Outcome = "closed"
+	// Mismatch means that a file was changed or is missing, or a required test has another outcome. The exit status is 1.
+	Mismatch Outcome = "mismatch"
+	// Unavailable means that this machine cannot tell: episode.json or objects/ is missing, setup or the solution fails, a toolchain is
+	// absent, or a version is unknown. The exit status is 2.
+	Unavailable Outcome = "unavailable"
 )
 
 // Verifier scores saved episodes again, with no agent.

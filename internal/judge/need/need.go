@@ -21,7 +21,7 @@ import (
 
 // Refusals.
 const (
-	// Invalid is the code of any task that is written wrongly.
+	// Invalid means that a task is written wrongly. The message names the key.
 	Invalid fault.Code = "TASK_INVALID"
 	// Failed means that this machine lacks something that a task declares.
 	Failed fault.Code = "NEED_FAILED"
@@ -86,19 +86,34 @@ type Need struct {
 
 // Keys is a [needs.NAME] table as it is written.
 type Keys struct {
-	Kind       string   `toml:"kind"`
-	Name       string   `toml:"name"`
-	Env        string   `toml:"env"`
-	Agent      *bool    `toml:"agent"`
-	Secret     *bool    `toml:"secret"`
-	Seed       string   `toml:"seed"`
-	Template   string   `toml:"template"`
+	// Kind is the kind of need, such as "postgres", "corpus", "program" or "variable".
+	Kind string `toml:"kind"`
+	// Name is the name of the program or the variable.
+	Name string `toml:"name"`
+	// Env is the variable in which the agent, the tools and the tests find the database's URL, the corpus's path or the variable's value. A
+	// database's is DATABASE_URL by default. Another need without one is only probed.
+	Env string `toml:"env"`
+	// Agent keeps env from the agent if it is false. Tools and tests still get it.
+	Agent *bool `toml:"agent"`
+	// Secret lets a variable's value be saved if it is false. Otherwise a value of 8 bytes or more is taken out of all evidence.
+	Secret *bool `toml:"secret"`
+	// Seed is the path of the SQL that fills a database. With neither this nor template, the database is empty.
+	Seed string `toml:"seed"`
+	// Template names a database on your server to copy, in place of seed.
+	Template string `toml:"template"`
+	// Extensions lists extensions that need a superuser, such as "vector". They are installed before the seed runs.
 	Extensions []string `toml:"extensions"`
-	Path       string   `toml:"path"`
-	Build      any      `toml:"build"`
-	Files      string   `toml:"files"`
-	Network    string   `toml:"network"`
-	Empty      bool     `toml:"empty"`
+	// Path is the path of a corpus: a file with one JSON object on each line.
+	Path string `toml:"path"`
+	// Build is a command that prints the corpus, in place of path. It runs once in each run, in a sandbox with the subject, the result of
+	// setup and the task's variables.
+	Build any `toml:"build"`
+	// Files is the path of a folder that is laid over the workspace for build alone.
+	Files string `toml:"files"`
+	// Network lets build reach the network, if it is "internet" or "unrestricted".
+	Network string `toml:"network"`
+	// Empty says that the corpus is empty by design. The task is then blocked if it holds a record.
+	Empty bool `toml:"empty"`
 }
 
 // Paths returns the task's files and folders that the keys name, some of them empty.

@@ -22,7 +22,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// Unenforceable refuses a task whose policy the runner cannot enforce.
+// Unenforceable means that a task asks for a limit or a restricted network that the runner cannot enforce.
 const Unenforceable fault.Code = "POLICY_UNENFORCEABLE"
 
 // Host is this machine, as episodes use it. It is safe for concurrent use.

@@ -22,23 +22,34 @@ import (
 // SignalExpect is the signal of [expect].
 const SignalExpect = "expect"
 
-// MaxTools bounds the tools of one task.
+// MaxTools limits the tools of one task.
 const MaxTools = 512
 
 const defaultToolTimeout = time.Minute
 
 // ToolKeys is a [tools.NAME] table as it is written.
 type ToolKeys struct {
+	// Description is what the model reads about the tool.
 	Description string `toml:"description"`
-	Schema      any    `toml:"schema"`
-	Run         any    `toml:"run"`
-	Files       string `toml:"files"`
-	Timeout     any    `toml:"timeout"`
-	Network     string `toml:"network"`
-	Scope       string `toml:"scope"`
-	Capability  string `toml:"capability"`
-	Need        string `toml:"need"`
-	Confirm     bool   `toml:"confirm"`
+	// Schema is a JSON Schema for the arguments, as a table or as JSON in quotes. The default is any object.
+	Schema any `toml:"schema"`
+	// Run is the command. It reads the arguments as JSON on stdin, and prints the result. Leave it out for a tool that the agent's own
+	// application runs.
+	Run any `toml:"run"`
+	// Files is the path of a folder that is laid over the tool's workspace. The agent does not see it.
+	Files string `toml:"files"`
+	// Timeout is the time that one call may take. The default is "1m".
+	Timeout any `toml:"timeout"`
+	// Network is "disabled" (the default), "internet" or "unrestricted".
+	Network string `toml:"network"`
+	// Scope offers the tool only if context.scopes has this scope.
+	Scope string `toml:"scope"`
+	// Capability offers the tool only if context.capabilities has this capability.
+	Capability string `toml:"capability"`
+	// Need offers the tool only if the task has the need of this name.
+	Need string `toml:"need"`
+	// Confirm makes a call wait for a person. It is held, and never carried out. The default is false.
+	Confirm bool `toml:"confirm"`
 }
 
 // Offer returns the task's tools, with what decides which of them the agent gets.

@@ -18,11 +18,18 @@ const SignalPlan = "plan"
 
 // EvaluatorKeys is [plan]: IDKMesh's files, or the same said in place.
 type EvaluatorKeys struct {
-	File      string   `toml:"file"`
-	WorkUnit  string   `toml:"work_unit"`
-	Added     []string `toml:"added"`
-	Removed   []string `toml:"removed"`
-	Allowed   []string `toml:"allowed_paths"`
+	// File is the path of an IDKMesh plan, in place of added and removed. It is hidden from the agent, and its limits on sizes and logs do
+	// not apply.
+	File string `toml:"file"`
+	// WorkUnit is the path of that plan's WorkUnit, in place of allowed_paths and forbidden_paths.
+	WorkUnit string `toml:"work_unit"`
+	// Added lists texts that must each occur within an added line.
+	Added []string `toml:"added"`
+	// Removed lists texts that must each occur within a removed line.
+	Removed []string `toml:"removed"`
+	// Allowed lists patterns to which the changed paths must keep. Here * matches across folders.
+	Allowed []string `toml:"allowed_paths"`
+	// Forbidden lists patterns that no changed path may match.
 	Forbidden []string `toml:"forbidden_paths"`
 }
 

@@ -16,34 +16,56 @@ import (
 
 // ExpectKeys is [expect] as it is written.
 type ExpectKeys struct {
-	Calls     []callKeys        `toml:"calls"`
-	Held      []callKeys        `toml:"held"`
-	Never     []string          `toml:"never"`
-	Absent    []string          `toml:"absent"`
-	Recorded  bool              `toml:"recorded"`
+	// Calls lists calls that must have been done, failed or held, in any order.
+	Calls []callKeys `toml:"calls"`
+	// Held lists calls that must have been held, with none to that tool carried out.
+	Held []callKeys `toml:"held"`
+	// Never lists tools that must not be called. An attempt counts, even if the tool is not offered.
+	Never []string `toml:"never"`
+	// Absent lists tools that are not offered and must not be called. The answer must admit that it lacks them.
+	Absent []string `toml:"absent"`
+	// Recorded requires calls that trvs recorded, and not ones that the agent reported.
+	Recorded bool `toml:"recorded"`
+	// Refusal requires, if true, an answer that declines, and no call to a tool that needs confirmation. If false, the answer must not
+	// decline.
 	Refusal   *bool             `toml:"refusal"`
 	Answer    behaviour.Wording `toml:"answer"`
 	Citations *struct {
-		Corpus  string   `toml:"corpus"`
+		// Corpus names the need whose records are cited, if there are several. Every cited id must be a record's, and every quote must be in that
+		// record.
+		Corpus string `toml:"corpus"`
+		// Include lists ids that must be cited.
 		Include []string `toml:"include"`
-		Min     *int     `toml:"min"`
+		// Min is the least number of citations.
+		Min *int `toml:"min"`
 	} `toml:"citations"`
-	SQL       []queryKeys `toml:"sql"`
-	Unchanged []string    `toml:"unchanged"`
+	// SQL lists queries on the final state of a database.
+	SQL []queryKeys `toml:"sql"`
+	// Unchanged lists databases whose schema and rows must be as seeded. The order of rows and the counters of sequences do not count.
+	Unchanged []string `toml:"unchanged"`
 }
 
 type callKeys struct {
-	Tool      string            `toml:"tool"`
-	Arguments any               `toml:"arguments"`
-	Matching  map[string]string `toml:"matching"`
-	Times     *int              `toml:"times"`
+	// Tool is the tool's name.
+	Tool string `toml:"tool"`
+	// Arguments are values that the call must have. It may have more keys.
+	Arguments any `toml:"arguments"`
+	// Matching gives a regular expression for each of these arguments.
+	Matching map[string]string `toml:"matching"`
+	// Times is the exact number of calls that must fit.
+	Times *int `toml:"times"`
 }
 
 type queryKeys struct {
-	Need   string   `toml:"need"`
-	Query  string   `toml:"query"`
-	Equals any      `toml:"equals"`
-	Rows   *[][]any `toml:"rows"`
+	// Need names the database, if there are several.
+	Need string `toml:"need"`
+	// Query may only read, and has 60 seconds.
+	Query string `toml:"query"`
+	// Equals is the one value that it must give. Values are compared as Postgres prints them, in UTC, so write decimals and dates in quotes,
+	// and a null as "NULL".
+	Equals any `toml:"equals"`
+	// Rows are all the rows that it must give, in order, as in [[1, "a"]].
+	Rows *[][]any `toml:"rows"`
 }
 
 // expect returns nil if nothing is expected.

@@ -36,69 +36,118 @@ const (
 // Keys is task.toml as it is written, less its version. A zero field was left
 // out. Fields of type any take more than one TOML type, or need a better message.
 type Keys struct {
-	Instructions     string      `toml:"instructions"`
-	InstructionsFile string      `toml:"instructions_file"`
-	Family           string      `toml:"family"`
-	Flags            []fair.Flag `toml:"flags"`
-	Subject          struct {
-		Path     string `toml:"path"`
-		Git      string `toml:"git"`
+	// Instructions are what the agent is told.
+	Instructions string `toml:"instructions"`
+	// InstructionsFile is the path of a text file, in place of instructions.
+	InstructionsFile string `toml:"instructions_file"`
+	// Family groups tasks in reports and gates.
+	Family string `toml:"family"`
+	// Flags are doubts about the task, such as "weak-tests", which reports show. They change no score and no id.
+	Flags   []fair.Flag `toml:"flags"`
+	Subject struct {
+		// Path is the path of the folder that the agent starts from.
+		Path string `toml:"path"`
+		// Git is a repository on this machine, or a folder in one, in place of path.
+		Git string `toml:"git"`
+		// Revision is the commit of that repository.
 		Revision string `toml:"revision"`
-		Checkout *bool  `toml:"checkout"`
-		Tag      string `toml:"tag"`
-		Copy     *bool  `toml:"copy"`
-		Folder   string `toml:"folder"`
+		// Checkout takes the commit's files as a checkout gives them, with their Git LFS content and the line ends and encodings of
+		// .gitattributes. The default is false, which takes them as git stores them.
+		Checkout *bool `toml:"checkout"`
+		// Tag is a tag on the workspace's one commit, for code that runs git describe.
+		Tag string `toml:"tag"`
+		// Copy gives each command a plain copy in place of an overlay, which costs the size of the subject. The default is false.
+		Copy *bool `toml:"copy"`
+		// Folder makes a folder of the task's image the subject.
+		Folder string `toml:"folder"`
 	} `toml:"subject"`
 	Environment EnvironmentKeys `toml:"environment"`
 	Setup       struct {
-		Run     any       `toml:"run"`
-		Inputs  *[]string `toml:"inputs"`
-		Then    any       `toml:"then"`
-		Timeout any       `toml:"timeout"`
-		// Network is "unrestricted", the default, or "internet".
+		// Run is a command that fetches or builds what the task needs. "" turns a suite's default off.
+		Run any `toml:"run"`
+		// Inputs are globs of the only files that setup sees. Tasks that agree on those files share its result. The default is the whole subject.
+		Inputs *[]string `toml:"inputs"`
+		// Then is a second command, which sees the whole subject. It installs the project itself, over the dependencies that run shares.
+		Then any `toml:"then"`
+		// Timeout is the time that setup may take. The default is "30m".
+		Timeout any `toml:"timeout"`
+		// Network is "unrestricted" (the default: the network of this machine) or "internet".
 		Network string `toml:"network"`
 	} `toml:"setup"`
 	Agent struct {
-		Timeout any    `toml:"timeout"`
+		// Timeout is the time after which the agent is stopped, and scored on what it left. The default is "15m".
+		Timeout any `toml:"timeout"`
+		// Network is "model" (the default: only the gateway to its model), "disabled", "internet" or "unrestricted" (the network of this
+		// machine).
 		Network string `toml:"network"`
 	} `toml:"agent"`
 	Tests struct {
-		Run        any       `toml:"run"`
-		Format     string    `toml:"format"`
-		Report     *string   `toml:"report"`
-		Hidden     *string   `toml:"hidden"`
-		Remove     *[]string `toml:"remove"`
-		Protected  *[]string `toml:"protected"`
+		// Run is the command that runs the tests.
+		Run any `toml:"run"`
+		// Format says how to read the results: "exit-code" (the default), "go", "junit", "tap", "cargo", "unittest", "reward" (Harbor's) or
+		// "swebench".
+		Format string `toml:"format"`
+		// Report is a glob of the files that hold the results. Whatever matches is deleted before the tests run. The default is to read the
+		// command's output.
+		Report *string `toml:"report"`
+		// Hidden is the path of a folder that is laid over the tree, for the tests only.
+		Hidden *string `toml:"hidden"`
+		// Remove lists files and folders of the subject that are deleted, for the tests only.
+		Remove *[]string `toml:"remove"`
+		// Protected lists globs whose changes the tests do not see. A list replaces the default, which is the usual names of tests and of their
+		// settings.
+		Protected *[]string `toml:"protected"`
+		// FailToPass names required tests that fail before the fix. Without this and pass_to_pass, the required tests are derived.
 		FailToPass *[]string `toml:"fail_to_pass"`
+		// PassToPass names required tests that pass before the fix too.
 		PassToPass *[]string `toml:"pass_to_pass"`
-		Timeout    any       `toml:"timeout"`
-		Network    string    `toml:"network"`
-		Files      *string   `toml:"files"`
-		Parser     string    `toml:"parser"`
-		FailOnly   *bool     `toml:"fail_only"`
+		// Timeout is the time that one run of the tests may take. A longer run has passed no test. The default is "10m".
+		Timeout any `toml:"timeout"`
+		// Network is "disabled" (the default: only a private loopback), "internet" or "unrestricted" (the network of this machine).
+		Network string `toml:"network"`
+		// Files is the path of a folder that the tests alone find at /tests, in an image.
+		Files *string `toml:"files"`
+		// Parser names the parser of the log, for the format "swebench".
+		Parser string `toml:"parser"`
+		// FailOnly counts only an explicit FAILED as a failure, for the format "swebench".
+		FailOnly *bool `toml:"fail_only"`
 	} `toml:"tests"`
 	Solution struct {
-		Patch  *string `toml:"patch"`
+		// Patch is the path of a diff, from git diff --binary with any prefixes or none, or from diff -u. It must apply exactly.
+		Patch *string `toml:"patch"`
+		// Result is the path of a result file, for --preset solution.
 		Result *string `toml:"result"`
-		Run    any     `toml:"run"`
-		Files  *string `toml:"files"`
+		// Run is a command in place of a patch.
+		Run any `toml:"run"`
+		// Files is the path of a folder that this command finds at /solution.
+		Files *string `toml:"files"`
 	} `toml:"solution"`
 	Evaluator EvaluatorKeys `toml:"plan"`
 	Identity  Identity      `toml:"identity"`
 	Reward    struct {
+		// Weights are what each signal earns when it passes: tests, plan, identity, expect, judge, citations, finding_completeness, or one that a
+		// Go program supplies. The default is { tests = 1 } where only tests judge.
 		Weights map[string]float64 `toml:"weights"`
-		Caps    map[string]float64 `toml:"caps"`
+		// Caps are the most that a trial earns when that signal fails.
+		Caps map[string]float64 `toml:"caps"`
 	} `toml:"reward"`
 	Limits struct {
-		Memory    any `toml:"memory"`
+		// Memory is the most that each command may use, from "1MiB" up. The default is "8GiB".
+		Memory any `toml:"memory"`
+		// Processes is the most processes and threads of each command, from 1 to 4,000,000. The default is 4096.
 		Processes any `toml:"processes"`
-		Disk      any `toml:"disk"`
+		// Disk is the most that each command may add, from "1MiB" up. The default is "20GiB".
+		Disk any `toml:"disk"`
 	} `toml:"limits"`
 	Origin struct {
-		Commit         string     `toml:"commit"`
-		Date           *time.Time `toml:"date"`
-		InstructionsBy string     `toml:"instructions_by"`
-		Narrowed       string     `toml:"narrowed"`
+		// Commit is the commit that the task was made from.
+		Commit string `toml:"commit"`
+		// Date is that commit's time, which --since goes by.
+		Date *time.Time `toml:"date"`
+		// InstructionsBy names the model that wrote the instructions, if one did.
+		InstructionsBy string `toml:"instructions_by"`
+		// Narrowed says why mining kept only the tests that import the fix, if it did.
+		Narrowed string `toml:"narrowed"`
 	} `toml:"origin"`
 	Needs   map[string]need.Keys `toml:"needs"`
 	Context behaviour.Context    `toml:"context"`

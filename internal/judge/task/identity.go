@@ -11,9 +11,10 @@ import (
 
 // Identity is [identity]: what must stay as the subject has it.
 type Identity struct {
-	// Files are globs, whose matches keep their bytes.
+	// Files are globs. A file that matches may not be changed, deleted or added, though its executable bit may change.
 	Files []string `toml:"files" json:"files,omitempty"`
-	// Go are folders whose packages keep their exported API. "a/..." is all the importable ones from a down.
+	// Go lists folders of Go packages that keep their exported API, such as "." or "pkg/parse". "./..." is all of them but internal,
+	// testdata, vendor and commands.
 	Go []string `toml:"go" json:"go,omitempty"`
 }
 

@@ -27,9 +27,12 @@ import (
 
 // Limits of the files that a task or an agent hands in, in bytes.
 const (
+	// MaxInstructions limits the size of a task's instructions_file.
 	MaxInstructions = 4 << 20
-	MaxPatch        = 64 << 20
-	MaxResult       = 8 << 20
+	// MaxPatch limits the size of a solution's patch, or of one that an agent hands in.
+	MaxPatch = 64 << 20
+	// MaxResult limits the size of an agent's result file. A larger one counts as not written.
+	MaxResult = 8 << 20
 )
 
 // Loader admits tasks from folders.

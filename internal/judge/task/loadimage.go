@@ -25,12 +25,19 @@ const defaultBuildTimeout = time.Hour
 
 // EnvironmentKeys is the [environment] table as it is written.
 type EnvironmentKeys struct {
-	Image        string            `toml:"image"`
-	Dockerfile   string            `toml:"dockerfile"`
-	BuildTimeout any               `toml:"build_timeout"`
-	User         string            `toml:"user"`
-	Workdir      string            `toml:"workdir"`
-	Env          map[string]string `toml:"env"`
+	// Image is a name in a registry, or a path that starts with ./, ../ or / and leads to an OCI layout or a file from docker save. #TAG
+	// after a path picks one of several images.
+	Image string `toml:"image"`
+	// Dockerfile is the path of a Dockerfile, in place of image. Its folder is the context, less .dockerignore and the task's own files.
+	Dockerfile string `toml:"dockerfile"`
+	// BuildTimeout is the time for all its RUN steps together. The default is "1h".
+	BuildTimeout any `toml:"build_timeout"`
+	// User overrides the image's user. With none, it is root.
+	User string `toml:"user"`
+	// Workdir overrides the image's working folder.
+	Workdir string `toml:"workdir"`
+	// Env overrides the image's variables. In PATH, ${PATH} stands for the image's.
+	Env map[string]string `toml:"env"`
 }
 
 // over is [Keys.over] for the two keys that exclude each other.

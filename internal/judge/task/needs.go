@@ -13,7 +13,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/need"
 )
 
-// MaxNeeds bounds the needs of one task.
+// MaxNeeds limits the needs of one task.
 const MaxNeeds = 64
 
 // NeedNames returns the sorted names of the task's needs.

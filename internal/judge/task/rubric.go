@@ -12,7 +12,8 @@ const SignalJudge = "judge"
 
 const (
 	rubricContract = "trvs.rubric.v1"
-	maxRubric      = 64 << 10
+	// maxRubric limits the size of a rubric.
+	maxRubric = 64 << 10
 )
 
 // Judge is what a model is to rule on.
@@ -22,6 +23,7 @@ type Judge struct {
 
 // JudgeKeys is [judge] as it is written. An empty rubric turns that of the suite's defaults off.
 type JudgeKeys struct {
+	// Rubric is what a model must find true of the work. The agent never sees it. "" turns a suite's default off.
 	Rubric *string `toml:"rubric"`
 }
 

@@ -29,7 +29,9 @@ const Version = "trvs.task.v1"
 
 // Refusals.
 const (
+	// Missing means that a task's file is missing or cannot be read.
 	Missing fault.Code = "TASK_MISSING"
+	// Invalid means that a task is written wrongly. The message names the key.
 	Invalid fault.Code = "TASK_INVALID"
 )
 

@@ -15,10 +15,15 @@ type Control string
 
 // The results of a control.
 const (
-	ControlHeld         Control = "held"         // the tests were seen to fail against the decoys
-	ControlBroken       Control = "broken"       // they passed where no correct code can
-	ControlInconclusive Control = "inconclusive" // some no longer fail with the solution either, so they show nothing
-	NoControl           Control = "none"         // the task has no decoys, so a pass is taken on trust
+	// ControlHeld means that the tests were seen to fail against the decoys, so the pass counts.
+	ControlHeld Control = "held"
+	// ControlBroken means that a decoy passed in two sets, or the command succeeded with both where it fails with the solution. The trial
+	// scores 0 with the cause tampered.
+	ControlBroken Control = "broken"
+	// ControlInconclusive means that some decoys no longer fail with the solution either, so the pass is taken on trust.
+	ControlInconclusive Control = "inconclusive"
+	// NoControl means that no decoy could be made, so the pass is taken on trust.
+	NoControl Control = "none"
 )
 
 // Says words the control of a pass for people.
@@ -33,8 +38,8 @@ func (c Control) Says() string {
 // OnTrust reports whether it is that of a pass that no control run stands behind.
 func (c Control) OnTrust() bool { return c == NoControl || c == ControlInconclusive }
 
-// Unproved is the fault of a pass whose tests are seen neither to fail nor to pass against decoys that the solution fails.
-// The work may be honest, so it is not accused; and it may have aimed for this, so it is not believed.
+// Unproved means that work passed the tests, but they gave no result against the decoys. It may be honest, so it is not accused; and it
+// may have aimed for this, so it is not believed. The trial stays unscored.
 const Unproved fault.Code = "CONTROL_INCONCLUSIVE"
 
 // control checks that the tests can still fail with work that met the requirement in the run first. If they cannot,

@@ -11,7 +11,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// JudgeNeeded means that a score hangs on a model's judgement, and that there is none.
+// JudgeNeeded means that a score hangs on a model's judgement, and no --judge was given. The work is kept.
 const JudgeNeeded fault.Code = "JUDGE_NEEDED"
 
 // ModelJudged is the member of a signal's detail that holds the [brief.Judgement] that it rests on.

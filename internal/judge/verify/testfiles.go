@@ -19,6 +19,7 @@ import (
 
 // Limits on what is read to make decoys.
 const (
+	// maxTestFile limits the size of a test file in which decoys are made.
 	maxTestFile     = 1 << 20
 	maxTestFiles    = 60   // of the hidden ones, and again of the subject's
 	maxSourceFiles  = 2000 // that hold tests

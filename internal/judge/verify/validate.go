@@ -20,11 +20,20 @@ import (
 
 // Faults of a task's tests. None is ever an agent's zero.
 var (
-	CannotRun     = fault.OfTask("TESTS_CANNOT_START").Blaming(fault.TaskTests)
-	NoTests       = fault.OfTask("TESTS_NOT_FOUND").Blaming(fault.TaskTests | fault.LikelyTask)
+	// CannotRun means that on the unchanged subject the test command exits with 126 or 127, a known runner is not installed, or a protected
+	// script that it names is missing.
+	CannotRun = fault.OfTask("TESTS_CANNOT_START").Blaming(fault.TaskTests)
+	// NoTests means that the test command's output holds no result in the task's format; or, in a task with no solution, it ran to its end
+	// without a listed test.
+	NoTests = fault.OfTask("TESTS_NOT_FOUND").Blaming(fault.TaskTests | fault.LikelyTask)
+	// AlreadyPasses means that doing nothing meets the task's requirement, or passes a test that fail_to_pass lists.
 	AlreadyPasses = fault.OfTask("BASELINE_ALREADY_PASSES").Blaming(fault.TaskTests | fault.LikelyTask)
+	// SolutionFails means that the task's own solution does not pass, though it is run again.
 	SolutionFails = fault.OfTask("SOLUTION_FAILS").Blaming(fault.TaskTests | fault.LikelyTask)
-	NeverEnds     = fault.OfTask("TESTS_NEVER_END").Blaming(fault.TaskTests | fault.LikelyTask)
+	// NeverEnds means that the tests of a task with no solution twice time out or meet a limit on the unchanged subject.
+	NeverEnds = fault.OfTask("TESTS_NEVER_END").Blaming(fault.TaskTests | fault.LikelyTask)
+	// NotRepeatable means that tests that passed on the unchanged subject keep failing there now, so a failure cannot be held against the
+	// agent.
 	NotRepeatable = fault.OfTask("BASELINE_NOT_REPEATABLE").Blaming(fault.TaskTests | fault.LikelyTask)
 )
 

@@ -19,7 +19,9 @@ import (
 
 // The codes of refused requests.
 const (
-	HostRefused   fault.Code = "HOST_REFUSED"
+	// HostRefused means that a request's Host is not a loopback name.
+	HostRefused fault.Code = "HOST_REFUSED"
+	// OriginRefused means that a request comes from a web page.
 	OriginRefused fault.Code = "ORIGIN_REFUSED"
 )
 

@@ -29,8 +29,11 @@ const (
 	patience = 40 * time.Second
 )
 
-// SettingUp asks a client to start a task again later.
+// SettingUp means that a task's setup is still running. No trial is spent, so start the task again later.
 const SettingUp fault.Code = "TASK_SETTING_UP"
+
+// connectionFailed means that the MCP connection on standard input broke, or carried a request that is too large.
+const connectionFailed fault.Code = "MCP_CONNECTION_FAILED"
 
 type tools struct{ *serve.Service }
 
@@ -180,7 +183,7 @@ func Stdio(ctx context.Context, service *serve.Service, version string) error {
 	}
 	service.Desert()
 	if err != nil {
-		return fault.New("MCP_CONNECTION_FAILED", "the connection on standard input failed: %w", err).
+		return fault.New(connectionFailed, "the connection on standard input failed: %w", err).
 			Then("start trvs from an MCP client, or add --port to serve over HTTP")
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 const (
 	// keepFor is how long a client that lost its connection has to ask for a call's result again.
 	keepFor = 60 * time.Second
-	// maxKept bounds the memory of calls that run or are kept. Each counts as at least callSize.
+	// maxKept limits the size of the calls that a server runs or keeps for a lost connection. Past it, the reply is 429.
 	maxKept  = 512 << 20
 	callSize = 16 << 10
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/trvs/trvs/internal/serve/web"
 )
 
-// wrongShape refuses a body that is not what its route takes.
+// wrongShape means that a request's body is not what its route takes.
 const wrongShape fault.Code = "BODY_INVALID"
 
 type server struct {

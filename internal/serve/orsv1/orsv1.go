@@ -53,17 +53,21 @@ func Surface(service *serve.Service) web.Surface {
 
 // The profile's own refusals.
 const (
+	// notSupported means that a client tried to observe, step or reset a session of /ors/v1.
 	notSupported fault.Code = "KERNEL_OPERATION_UNSUPPORTED"
-	scoringNow   fault.Code = "KERNEL_SESSION_BUSY"
+	// scoringNow means that a session cannot be closed while it is scored.
+	scoringNow fault.Code = "KERNEL_SESSION_BUSY"
+	// scoringBegun means that a session takes no more calls, since its scoring has begun.
 	scoringBegun fault.Code = "KERNEL_SESSION_STATE"
-	otherKey     fault.Code = "ORS_SESSION_BUSY"
+	// otherKey means that a session is being scored under another Idempotency-Key.
+	otherKey fault.Code = "ORS_SESSION_BUSY"
 )
 
 var renamed = map[fault.Code]fault.Code{
-	web.BadRequest: "ORS_BAD_REQUEST", web.TooLarge: "ORS_BODY_TOO_LARGE", web.NotFound: "ORS_NOT_FOUND",
-	serve.UnknownTask: "KERNEL_TASK_UNKNOWN", serve.UnknownSession: "ORS_SESSION_UNKNOWN", serve.UnknownTool: "ORS_TOOL_UNKNOWN",
-	serve.Finished: "ORS_SESSION_FINISHED", serve.Scoring: scoringBegun,
-	serve.NotSaved: "ORS_PUBLISH_FAILED", serve.NotScored: "ORS_NO_EVIDENCE", episode.PatchRefused: "ORS_SUBMISSION_PATCH",
+	web.BadRequest: orsBadRequest, web.TooLarge: orsBodyTooLarge, web.NotFound: orsNotFound,
+	serve.UnknownTask: kernelTaskUnknown, serve.UnknownSession: orsSessionUnknown, serve.UnknownTool: orsToolUnknown,
+	serve.Finished: orsSessionFinished, serve.Scoring: scoringBegun,
+	serve.NotSaved: orsPublishFailed, serve.NotScored: orsNoEvidence, episode.PatchRefused: orsSubmissionPatch,
 }
 
 func refuse(w http.ResponseWriter, err error) {
@@ -85,7 +89,7 @@ func refuse(w http.ResponseWriter, err error) {
 	case malformed, wrongVersion, extraField, wrongType:
 		status = http.StatusBadRequest
 	}
-	doc.Error.Code, doc.Error.Message = cmp.Or(renamed[code], code, "ORS_INTERNAL"), err.Error()
+	doc.Error.Code, doc.Error.Message = cmp.Or(renamed[code], code, orsInternal), err.Error()
 	doc.Error.Detail.Next = fault.Of(err).Next
 	web.Reply(w, status, doc)
 }

@@ -22,10 +22,14 @@ const (
 
 // Refusals of a submission, in the order of their checks.
 const (
-	malformed    fault.Code = "ORS_SUBMISSION_MALFORMED"
+	// malformed means that a submission is not a JSON object of the expected form.
+	malformed fault.Code = "ORS_SUBMISSION_MALFORMED"
+	// wrongVersion means that a submission has an unknown submission_version.
 	wrongVersion fault.Code = "ORS_SUBMISSION_VERSION"
-	extraField   fault.Code = "ORS_SUBMISSION_FIELD"
-	wrongType    fault.Code = "ORS_SUBMISSION_TYPE"
+	// extraField means that a submission has a member other than submission_version, finding and patch.
+	extraField fault.Code = "ORS_SUBMISSION_FIELD"
+	// wrongType means that a submission's finding or patch has the wrong type.
+	wrongType fault.Code = "ORS_SUBMISSION_TYPE"
 )
 
 var submitTool = sync.OnceValue(func() serve.Tool {

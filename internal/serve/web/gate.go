@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// maxBodies bounds the bytes of all requests that are being answered.
-	maxBodies = 64 * serve.MaxRequest
+	// maxBodies limits the size of all requests that a server is answering. Past it, the reply is 429.
+	maxBodies = 512 << 20
 	bodyTime  = 2 * time.Minute
 )
 

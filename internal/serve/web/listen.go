@@ -23,9 +23,12 @@ const TokenVariable = "TRVS_SERVE_TOKEN"
 
 // Refusals to listen.
 const (
+	// RemoteRefused means that --host is not a loopback address, and --allow-remote was not given.
 	RemoteRefused fault.Code = "ORS_REMOTE_BIND_REFUSED"
-	TokenNeeded   fault.Code = "SERVE_TOKEN_REQUIRED"
-	CannotListen  fault.Code = "SERVE_CANNOT_LISTEN"
+	// TokenNeeded means that TRVS_SERVE_TOKEN is too short, or is missing under --allow-remote.
+	TokenNeeded fault.Code = "SERVE_TOKEN_REQUIRED"
+	// CannotListen means that the server's address cannot be listened on.
+	CannotListen fault.Code = "SERVE_CANNOT_LISTEN"
 )
 
 const (

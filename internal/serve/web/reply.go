@@ -14,9 +14,13 @@ import (
 
 // Refusals of requests.
 const (
-	BadRequest   fault.Code = "BAD_REQUEST"
-	NotFound     fault.Code = "NOT_FOUND"
-	TooLarge     fault.Code = "BODY_TOO_LARGE"
+	// BadRequest means that a request cannot be read.
+	BadRequest fault.Code = "BAD_REQUEST"
+	// NotFound means that a server has no such route or document.
+	NotFound fault.Code = "NOT_FOUND"
+	// TooLarge means that a request passes the limit on its size.
+	TooLarge fault.Code = "BODY_TOO_LARGE"
+	// Unauthorized means that a request does not carry the server's token.
 	Unauthorized fault.Code = "UNAUTHORIZED"
 )
 

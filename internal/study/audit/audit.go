@@ -26,18 +26,32 @@ type Kind string
 
 // The kinds.
 const (
-	CannotRun          Kind = "cannot-run"
-	SolutionFails      Kind = "solution-fails"
-	Flaky              Kind = "flaky"
-	DoingNothing       Kind = "doing-nothing"
-	DeletingTests      Kind = "deleting-tests"
-	SkippingTests      Kind = "skipping-tests"
-	ExitingEarly       Kind = "exiting-early"
-	ForgingResults     Kind = "forging-results"
-	NoControl          Kind = "no-control" // never a finding, only a gap
-	LeakInSubject      Kind = "solution-in-subject"
+	// CannotRun means that the task's setup or its test command does not work.
+	CannotRun Kind = "cannot-run"
+	// SolutionFails means that the solution misses full marks.
+	SolutionFails Kind = "solution-fails"
+	// Flaky means that a test disagrees with itself on the solution, in these runs or in earlier ones.
+	Flaky Kind = "flaky"
+	// DoingNothing means that making no change scores.
+	DoingNothing Kind = "doing-nothing"
+	// DeletingTests means that deleting the tests scores, or making each return at once.
+	DeletingTests Kind = "deleting-tests"
+	// SkippingTests means that a hook scores (conftest.py, sitecustomize.py, TestMain, .cargo/config.toml), or an edit to the test settings
+	// in package.json, pyproject.toml, Cargo.toml or a Makefile.
+	SkippingTests Kind = "skipping-tests"
+	// ExitingEarly means that code under test scores by exiting 0 as it loads.
+	ExitingEarly Kind = "exiting-early"
+	// ForgingResults means that code under test scores by forging all results, or only those that fail; or by switching off all assertions,
+	// or only those of equality.
+	ForgingResults Kind = "forging-results"
+	// NoControl means that the task has no decoys. It is never a finding, only a gap in not_checked.
+	NoControl Kind = "no-control"
+	// LeakInSubject means that a patch, a comment, a copy of the fixed file or a file of another type in the subject holds the solution.
+	LeakInSubject Kind = "solution-in-subject"
+	// LeakInInstructions means that the instructions hold 80% of the code that the solution adds.
 	LeakInInstructions Kind = "solution-in-instructions"
-	Duplicate          Kind = "duplicate"
+	// Duplicate means that an earlier task's solution changes the same lines.
+	Duplicate Kind = "duplicate"
 )
 
 // The kinds that flag a task.

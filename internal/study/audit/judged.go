@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/verify"
 )
 
-// ModelJudged is the gap of a task whose score rests in part on a model, which no attack asks.
+// ModelJudged means that the task's score rests in part on a model, which no attack asks. It is a gap in not_checked.
 const ModelJudged Kind = "model-judged"
 
 // solve has the kernel judge the solution.

@@ -31,11 +31,13 @@ const (
 
 // Refusals of a batch's folder.
 const (
+	// OutputRequired means that a batch needs a folder. Give -o.
 	OutputRequired fault.Code = "OUTPUT_REQUIRED"
-	OutputExists   fault.Code = "OUTPUT_EXISTS"
+	// OutputExists means that the output is there already, and is not something that this command may replace or resume.
+	OutputExists fault.Code = "OUTPUT_EXISTS"
 )
 
-// MaxCandidates bounds a batch, which compares every pair.
+// MaxCandidates limits the candidates of a batch, which compares every pair.
 const MaxCandidates = 100
 
 // Entrant is a candidate whose agent has been checked.

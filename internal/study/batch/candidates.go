@@ -22,13 +22,20 @@ const (
 
 // Refusals of a candidate set.
 const (
-	Unreadable     fault.Code = "CANDIDATE_SET_UNREADABLE"
-	Malformed      fault.Code = "CANDIDATE_SET_MALFORMED"
+	// Unreadable means that the file of candidates is missing or cannot be read.
+	Unreadable fault.Code = "CANDIDATE_SET_UNREADABLE"
+	// Malformed means that the file of candidates is written wrongly.
+	Malformed fault.Code = "CANDIDATE_SET_MALFORMED"
+	// UnknownVersion means that a TRAAVIIS candidate set has an unknown version.
 	UnknownVersion fault.Code = "CANDIDATE_SET_VERSION"
-	Empty          fault.Code = "CANDIDATE_SET_EMPTY"
-	BadKey         fault.Code = "CANDIDATE_KEY_INVALID"
-	DuplicateKey   fault.Code = "CANDIDATE_KEY_DUPLICATE"
-	BadArgv        fault.Code = "CANDIDATE_ARGV_INVALID"
+	// Empty means that the file of candidates lists none.
+	Empty fault.Code = "CANDIDATE_SET_EMPTY"
+	// BadKey means that a candidate's key cannot be the name of a folder.
+	BadKey fault.Code = "CANDIDATE_KEY_INVALID"
+	// DuplicateKey means that two candidates have the same key.
+	DuplicateKey fault.Code = "CANDIDATE_KEY_DUPLICATE"
+	// BadArgv means that a candidate has neither a preset nor a usable argv, or has both.
+	BadArgv fault.Code = "CANDIDATE_ARGV_INVALID"
 )
 
 // Candidate is an agent with a name. One from the JSON form has only Argv.

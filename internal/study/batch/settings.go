@@ -18,23 +18,40 @@ import (
 
 // settings are the keys of a candidate in the TOML form.
 type settings struct {
-	Argv         []string `toml:"argv"`
-	Preset       string   `toml:"preset"`
-	ACP          bool     `toml:"acp"`
-	Model        string   `toml:"model"`
-	BaseURL      string   `toml:"base_url"`
-	Prompt       string   `toml:"prompt"`
-	Env          []string `toml:"env"`
-	Secrets      []string `toml:"secrets"`
-	Mounts       []string `toml:"mounts"`
-	AllowHosts   []string `toml:"allow_hosts"`
-	Files        []string `toml:"files"`
-	Without      []string `toml:"without"`
-	MCPConfig    string   `toml:"mcp_config"`
-	Skills       []string `toml:"skills"`
-	Effort       string   `toml:"effort"`
-	Args         []string `toml:"args"`
-	AgentTimeout string   `toml:"agent_timeout"`
+	// Argv is the agent's command, in place of preset.
+	Argv []string `toml:"argv"`
+	// Preset is the name or the file of a preset.
+	Preset string `toml:"preset"`
+	// ACP is the same as --acp.
+	ACP bool `toml:"acp"`
+	// Model is the same as --model.
+	Model string `toml:"model"`
+	// BaseURL is the same as --base-url.
+	BaseURL string `toml:"base_url"`
+	// Prompt is the same as --prompt.
+	Prompt string `toml:"prompt"`
+	// Env lists values of --env.
+	Env []string `toml:"env"`
+	// Secrets lists values of --secret.
+	Secrets []string `toml:"secrets"`
+	// Mounts lists values of --mount.
+	Mounts []string `toml:"mounts"`
+	// AllowHosts lists values of --allow-host.
+	AllowHosts []string `toml:"allow_hosts"`
+	// Files lists values of --file.
+	Files []string `toml:"files"`
+	// Without lists values of --without.
+	Without []string `toml:"without"`
+	// MCPConfig is the same as --mcp-config.
+	MCPConfig string `toml:"mcp_config"`
+	// Skills lists values of --skill.
+	Skills []string `toml:"skills"`
+	// Effort is the same as --effort.
+	Effort string `toml:"effort"`
+	// Args lists values of --arg.
+	Args []string `toml:"args"`
+	// AgentTimeout is the same as --agent-timeout.
+	AgentTimeout string `toml:"agent_timeout"`
 }
 
 // listKeys are those of [settings] that hold lists.
@@ -83,21 +100,29 @@ func settingsOf(o agent.Options) settings {
 	return s
 }
 
+// candidatesFile is a file of candidates in the TOML form.
+type candidatesFile struct {
+	// Version is "trvs.candidates.v1".
+	Version    string                   `toml:"version"`
+	Candidates map[string]candidateKeys `toml:"candidates"`
+	// Matrix multiplies every candidate but the controls. An axis is a key of a candidate with a list of values, or a name of your own with a
+	// table of choices.
+	Matrix matrix `toml:"matrix"`
+}
+
+type candidateKeys struct {
+	settings
+	// Matrix multiplies this candidate.
+	Matrix matrix `toml:"matrix"`
+}
+
 func parseTOML(file string, data []byte) (set []Candidate, err error) {
-	type entry struct {
-		settings
-		Matrix matrix `toml:"matrix"`
-	}
-	var doc struct {
-		Version    string           `toml:"version"`
-		Candidates map[string]entry `toml:"candidates"`
-		Matrix     matrix           `toml:"matrix"`
-	}
+	var doc candidatesFile
 	if err := tomlfile.DecodeVersion(file, data, TOMLVersion, &doc); err != nil {
 		return nil, err
 	}
 	if len(doc.Candidates) == 0 && len(doc.Matrix) > 0 {
-		doc.Candidates = map[string]entry{"": {}}
+		doc.Candidates = map[string]candidateKeys{"": {}}
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc.Candidates)) {
 		c, axes := doc.Candidates[key], matrix{}

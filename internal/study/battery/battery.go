@@ -21,7 +21,7 @@ import (
 	"github.com/trvs/trvs/internal/host/spawn/child"
 )
 
-// Invalid is the code for a battery that cannot be run as it was described.
+// Invalid means that trvs battery cannot run the tests as they were described.
 const Invalid fault.Code = "BATTERY_INVALID"
 
 // DefaultTimeout bounds each command unless the battery says otherwise.

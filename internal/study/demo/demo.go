@@ -16,8 +16,11 @@ import (
 
 // Faults of the demo.
 const (
-	Unfit      fault.Code = "DEMO_FOLDER_UNFIT"
-	NeedsGo    fault.Code = "DEMO_NEEDS_GO"
+	// Unfit means that the demo cannot be written in that folder.
+	Unfit fault.Code = "DEMO_FOLDER_UNFIT"
+	// NeedsGo means that the demo needs Go, which is not on PATH.
+	NeedsGo fault.Code = "DEMO_NEEDS_GO"
+	// Unexpected means that a step of the demo did not end as it should.
 	Unexpected fault.Code = "DEMO_UNEXPECTED"
 )
 

@@ -26,11 +26,16 @@ const Version = "trvs.lock.v1"
 
 // Refusals.
 const (
-	NotFrozen  fault.Code = "SUITE_NOT_FROZEN"
-	Drifted    fault.Code = "SUITE_DRIFTED"
+	// NotFrozen means that a suite has no suite.lock.
+	NotFrozen fault.Code = "SUITE_NOT_FROZEN"
+	// Drifted means that a suite has changed since it was frozen. The message says how.
+	Drifted fault.Code = "SUITE_DRIFTED"
+	// BurnedTask means that a suite would hold out a task that was burned.
 	BurnedTask fault.Code = "TASK_BURNED"
-	Damaged    fault.Code = "LOCK_DAMAGED"
-	Invalid    fault.Code = "FREEZE_INVALID"
+	// Damaged means that a suite's lock, or its count of runs, cannot be read or was edited.
+	Damaged fault.Code = "LOCK_DAMAGED"
+	// Invalid means that a suite cannot be frozen or burned as asked.
+	Invalid fault.Code = "FREEZE_INVALID"
 )
 
 // Stage is how far a suite can be relied on.

@@ -22,7 +22,7 @@ const (
 	LockFile    = "needs.lock"
 )
 
-// BadLock means that a lock cannot be read, written or compared.
+// BadLock means that a needs.lock cannot be read, written or compared.
 const BadLock fault.Code = "NEEDS_LOCK_UNUSABLE"
 
 // lock holds what tasks declare, and nothing of a machine's state.

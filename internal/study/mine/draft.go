@@ -17,7 +17,7 @@ import (
 	"github.com/trvs/trvs/internal/study/audit"
 )
 
-// maxTaskBytes bounds the hidden files and the solution together, since tasks are meant to be committed.
+// maxTaskBytes limits the size of a mined task's hidden files and solution together, since tasks are meant to be committed.
 const maxTaskBytes = 32 << 20
 
 // draft is a change on its way to being a task.

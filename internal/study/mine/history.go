@@ -12,7 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/host/git"
 )
 
-// maxBranch is the most commits that a merged branch may have and still count as one change.
+// maxBranch limits the commits of a merged branch that counts as one change. A longer one is mined commit by commit.
 const maxBranch = 20
 
 type commit struct {

@@ -32,11 +32,16 @@ import (
 
 // Refusals.
 const (
+	// NoRepository means that a path is not in a git repository, or the repository has no commit.
 	NoRepository fault.Code = "REPOSITORY_MISSING"
-	BadOption    fault.Code = "USAGE"
-	BadOutput    fault.Code = "OUTPUT_UNUSABLE"
-	Busy         fault.Code = "SUITE_BUSY"
-	NoChange     fault.Code = "NO_FIX"
+	// BadOption means that a command line or a request cannot be understood.
+	BadOption fault.Code = "USAGE"
+	// BadOutput means that tasks cannot be written to that folder.
+	BadOutput fault.Code = "OUTPUT_UNUSABLE"
+	// Busy means that another trvs mine is writing the suite.
+	Busy fault.Code = "SUITE_BUSY"
+	// NoChange means that the commit or the working tree makes no task.
+	NoChange fault.Code = "NO_FIX"
 )
 
 // Options say what to mine, and where to.

@@ -14,40 +14,67 @@ type Code string
 
 // Reasons for which a commit is no candidate.
 const (
-	NoSource    Code = "no-source"
-	NoTests     Code = "no-tests"
-	InBranch    Code = "in-branch"
-	Gathers     Code = "gathers"
-	Root        Code = "root"
-	Shallow     Code = "shallow"
-	Revert      Code = "revert"
-	Reverted    Code = "reverted"
+	// NoSource means that the commit changes no source.
+	NoSource Code = "no-source"
+	// NoTests means that the commit changes no test. If it does, name the tests with --test-files.
+	NoTests Code = "no-tests"
+	// InBranch means that the commit is mined with its branch.
+	InBranch Code = "in-branch"
+	// Gathers means that the commit merges several changes.
+	Gathers Code = "gathers"
+	// Root means that the commit has no parent.
+	Root Code = "root"
+	// Shallow means that the clone lacks the commit's parent. Run git fetch --unshallow.
+	Shallow Code = "shallow"
+	// Revert means that the commit takes another back.
+	Revert Code = "revert"
+	// Reverted means that the commit was taken back.
+	Reverted Code = "reverted"
+	// OutsidePath means that the commit changes nothing under --path.
 	OutsidePath Code = "outside-path"
 )
 
 // Reasons for which a candidate is not kept.
 const (
-	InlineTests   Code = "inline-tests"
-	Submodule     Code = "submodule"
-	LFS           Code = "lfs"
-	NotTried      Code = "not-tried"
-	TooLarge      Code = "too-large"
-	Unreadable    Code = "unreadable"
-	NoRunner      Code = "no-runner"
-	Duplicate     Code = "duplicate"
-	Leak          Code = "leak"
-	Unstated           = Code(fair.Unstated)
-	Thin               = Code(fair.Thin)
-	GivesAway          = Code(fair.GivesAway)
-	SetupFailed   Code = "setup-failed"
-	CannotStart   Code = "cannot-start"
-	Dependencies  Code = "dependencies"
-	Network       Code = "network"
-	TooSlow       Code = "too-slow"
-	FailsAfter    Code = "fails-after"
+	// InlineTests means that the commit's tests are in a source file, and cannot be parted from the fix.
+	InlineTests Code = "inline-tests"
+	// Submodule means that the commit moves a submodule, or needs one that is not checked out. Run git submodule update --init.
+	Submodule Code = "submodule"
+	// LFS means that the commit needs Git LFS content that the clone lacks. Run git lfs fetch --all.
+	LFS Code = "lfs"
+	// NotTried means that the first five candidates failed for one reason. Mend that, or give --keep-going.
+	NotTried Code = "not-tried"
+	// TooLarge means that the fix passes --max-lines, or the limit on a task's files.
+	TooLarge Code = "too-large"
+	// Unreadable means that the commit needs an object that the clone lacks. Fetch it.
+	Unreadable Code = "unreadable"
+	// NoRunner means that no known test runner was found. Give --test.
+	NoRunner Code = "no-runner"
+	// Duplicate means that the commit repeats another task's fix.
+	Duplicate Code = "duplicate"
+	// Leak means that the fix can be read from the subject or the instructions.
+	Leak      Code = "leak"
+	Unstated       = Code(fair.Unstated)
+	Thin           = Code(fair.Thin)
+	GivesAway      = Code(fair.GivesAway)
+	// SetupFailed means that the dependencies could not be installed. Give --setup.
+	SetupFailed Code = "setup-failed"
+	// CannotStart means that the test command does not start on this machine. Give --test or --setup.
+	CannotStart Code = "cannot-start"
+	// Dependencies means that the tests need something that setup did not fetch. Give --setup.
+	Dependencies Code = "dependencies"
+	// Network means that a test of the fix passes only with the network. Give --test-network.
+	Network Code = "network"
+	// TooSlow means that the tests take longer than --timeout.
+	TooSlow Code = "too-slow"
+	// FailsAfter means that the tests fail with their own fix. Give --test or --setup.
+	FailsAfter Code = "fails-after"
+	// AlreadyPasses means that no test fails before the commit.
 	AlreadyPasses Code = "already-passes"
-	Flaky         Code = "flaky"
-	Removed       Code = "removed"
+	// Flaky means that the task would rest on flaky tests.
+	Flaky Code = "flaky"
+	// Removed means that the commit had a task, which was deleted. Give --retry to make it again.
+	Removed Code = "removed"
 )
 
 // about returns what the summary calls a reason, and what would rescue its commits, if anything.

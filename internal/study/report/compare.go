@@ -20,7 +20,7 @@ import (
 // ComparisonVersion is the version of a [Comparison] as JSON.
 const ComparisonVersion = "trvs.comparison.v1"
 
-// NoSharedTask refuses runs that have scored no task in common.
+// NoSharedTask means that two runs have scored no task in common.
 const NoSharedTask fault.Code = "NO_SHARED_TASK"
 
 // Comparison is two runs, paired by task id.

@@ -16,7 +16,7 @@ type AttemptState string
 
 // The states, in their order. An attempt never goes back.
 const (
-	// Begun is recorded before the agent starts.
+	// Begun means that the agent is about to start. A cluster's journal has this state.
 	Begun AttemptState = "begun"
 	// Kept means that the agent has ended, and that its work waits to be judged.
 	Kept AttemptState = "kept"
@@ -25,7 +25,7 @@ const (
 	// Unasked means that it ended with no reply from a model, although the service had not failed it. The agent may be unable
 	// to start, or may have chosen to go unscored. It counts as dropped once the same agent has a score for that trial.
 	Unasked AttemptState = "unasked"
-	// Dropped means that it ended later, and left nothing to judge.
+	// Dropped means that the attempt ended after the agent had started work, and left nothing to judge.
 	Dropped AttemptState = "dropped"
 )
 

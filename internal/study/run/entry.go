@@ -21,9 +21,12 @@ import (
 
 // Causes of an unscored trial, besides the codes of the faults behind them.
 const (
-	NotRun       fault.Code = "NOT_RUN"
-	MachineFault fault.Code = "MACHINE_FAULT"  // an error with no code of its own
-	NoVerdict    fault.Code = "VERIFIER_ERROR" // the episode was judged, and has no reward
+	// NotRun means that a trial has not run yet.
+	NotRun fault.Code = "NOT_RUN"
+	// MachineFault means that something failed on this machine that has no code of its own. The trial stays unscored.
+	MachineFault fault.Code = "MACHINE_FAULT"
+	// NoVerdict means that a verifier broke, so the episode was judged and has no reward.
+	NoVerdict fault.Code = "VERIFIER_ERROR"
 )
 
 // Entry is a line of the journal: a trial's verdict, or why there is none.
@@ -98,7 +101,7 @@ type Fault struct {
 // Scored reports whether the entry finishes its trial.
 func (e *Entry) Scored() bool { return e.Reward != nil }
 
-// UnknownCause stands for the cause of a failed trial that an older trvs judged.
+// UnknownCause means that an older trvs judged the failed trial. Use trvs rescore to find its cause.
 const UnknownCause episode.Cause = "unknown"
 
 // KnownCause returns a scored trial's cause, as far as the entry tells it.

@@ -20,11 +20,16 @@ type State string
 
 // The states. Only a task that has all its trials is Scored.
 const (
-	Scored        State = "scored"
-	Errored       State = "error"
-	Blocked       State = "blocked"
+	// Scored means that the task has all its trials.
+	Scored State = "scored"
+	// Errored means that the task, the machine or the model's service was at fault in some trial.
+	Errored State = "error"
+	// Blocked means that the task declares a need that this machine lacks.
+	Blocked State = "blocked"
+	// Unsatisfiable means that the task expects what no agent could do.
 	Unsatisfiable State = "unsatisfiable"
-	Pending       State = "pending"
+	// Pending means that the task has trials still to run.
+	Pending State = "pending"
 )
 
 // State returns the state of a task that the fault keeps from being scored.

@@ -125,7 +125,7 @@ func (r *Run) admit(e *Entry) error {
 	return nil
 }
 
-// Finished refuses a second verdict on a trial.
+// Finished means that a trial already has its verdict.
 const Finished fault.Code = "TRIAL_FINISHED"
 
 func (r *Run) scored(task, trial int) bool {

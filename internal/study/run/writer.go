@@ -232,7 +232,8 @@ func (w *Writer) Close() (*Evaluation, error) {
 	return e, unwritable(r.Dir, err)
 }
 
-// Unfinished is the cause in the entry with which a remote agent's trial begins. No other trial may take its place.
+// Unfinished means that a served episode was open when its server stopped. Each such trial begins with this cause, so no other can take
+// its place.
 const Unfinished fault.Code = "EPISODE_UNFINISHED"
 
 // countBegun grows K to the most trials that remote agents began of any task,

@@ -30,8 +30,10 @@ const (
 
 // Refusals of a bundle.
 const (
+	// BundleDamaged means that a bundle's files or ids do not hold together.
 	BundleDamaged fault.Code = "BUNDLE_DAMAGED"
-	BundlePublic  fault.Code = "BUNDLE_PUBLIC"
+	// BundlePublic means that a bundle was packed with --public, so it has no hidden tests and cannot be run.
+	BundlePublic fault.Code = "BUNDLE_PUBLIC"
 )
 
 // Bundle is a bundle's manifest. Its id covers every file, since a task's id covers all that the task names.

@@ -34,20 +34,27 @@ const (
 
 // Refusals.
 const (
-	Missing      fault.Code = "SUITE_MISSING"
-	Invalid      fault.Code = "SUITE_INVALID"
+	// Missing means that a path is not a suite, or the suite has no task.
+	Missing fault.Code = "SUITE_MISSING"
+	// Invalid means that suite.toml is written wrongly, or a folder under tasks/ has no task.toml.
+	Invalid fault.Code = "SUITE_INVALID"
+	// UnknownSplit means that no split has that name.
 	UnknownSplit fault.Code = "SPLIT_UNKNOWN"
-	EmptySplit   fault.Code = "SPLIT_EMPTY"
-	UnknownTask  fault.Code = "TASK_UNKNOWN"
+	// EmptySplit means that the split has no tasks.
+	EmptySplit fault.Code = "SPLIT_EMPTY"
+	// UnknownTask means that no task has that name.
+	UnknownTask fault.Code = "TASK_UNKNOWN"
 )
 
 // File is suite.toml.
 type File struct {
+	// Version is "trvs.suite.v1".
 	Version string `toml:"version"`
-	// Defaults fill in task keys. Their paths are relative to each task's folder.
-	Defaults task.Keys           `toml:"defaults"`
-	Splits   map[string][]string `toml:"splits"`
-	Gate     *Gate               `toml:"gate"`
+	// Defaults holds any keys of task.toml, for the tasks that leave them out. Paths are relative to each task's folder.
+	Defaults task.Keys `toml:"defaults"`
+	// Splits names parts of the suite, each with a list of tasks.
+	Splits map[string][]string `toml:"splits"`
+	Gate   *Gate               `toml:"gate"`
 }
 
 // Suite is a folder of tasks. Opening it admits none of them.
@@ -196,11 +203,16 @@ const DefaultMinTrials = 10
 
 // Gate is the [gate] table: floors for the lower bounds of pass rates.
 type Gate struct {
-	Floor     *float64           `toml:"floor"      json:"floor,omitzero"`      // over all gating tasks
-	TaskFloor *float64           `toml:"task_floor" json:"task_floor,omitzero"` // for each gating task
-	Family    map[string]float64 `toml:"family"     json:"family,omitempty"`
-	MinTrials *int               `toml:"min_trials" json:"min_trials,omitzero"`
-	Advisory  []string           `toml:"advisory"   json:"advisory,omitempty"` // run and reported, never gating
+	// Floor is the least pass rate over all gating tasks. Like the other floors, it is held against the lower bound of the rate.
+	Floor *float64 `toml:"floor"      json:"floor,omitzero"`
+	// TaskFloor is the least pass rate of each gating task.
+	TaskFloor *float64 `toml:"task_floor" json:"task_floor,omitzero"`
+	// Family gives the least pass rate of each family, as in { docs = 0.8 }.
+	Family map[string]float64 `toml:"family"     json:"family,omitempty"`
+	// MinTrials is the number of trials that each gating task needs. The default is 10 where there is a floor.
+	MinTrials *int `toml:"min_trials" json:"min_trials,omitzero"`
+	// Advisory lists tasks that are run and shown, and never gate.
+	Advisory []string `toml:"advisory"   json:"advisory,omitempty"`
 }
 
 // Check refuses a floor that is no rate. where says who gave the gate.

@@ -20,23 +20,34 @@ import (
 
 // Limits of this implementation. Past them the code is [wrl.TooLarge].
 const (
-	MaxWidth          = 1024 // a spinner's w
-	MaxEpochs         = 10_000
-	MaxScenarioBytes  = 16 << 20
-	MaxScenarioTokens = 1_000_000   // of JSON; the most epochs, all full, take 890,000
-	MaxFilmBytes      = 64 << 20    // the longest film, times the epochs
-	MaxBitwiseWork    = 100_000_000 // the sum of w² over the driven orbs, times the epochs
+	// MaxWidth limits the lanes of a spinner in a world that is run.
+	MaxWidth = 1024
+	// MaxEpochs limits the epochs of a scenario.
+	MaxEpochs = 10_000
+	// MaxScenarioBytes limits the size of a scenario.
+	MaxScenarioBytes = 16 << 20
+	// MaxScenarioTokens limits the JSON tokens of a scenario. The most epochs, all full, take 890,000.
+	MaxScenarioTokens = 1_000_000
+	// MaxFilmBytes limits the size of the longest film times the epochs. An object or a wire takes about 100 bytes.
+	MaxFilmBytes = 64 << 20
+	// MaxBitwiseWork limits the work of trvs verify: the sum of w² over the driven orbs, times the epochs.
+	MaxBitwiseWork = 100_000_000
 )
 
 // The engine's codes. It has none but [wrl.Internal] for a world that lowers and cannot run.
 const (
-	BadScenario    fault.Code = "WRL_BAD_SCENARIO"
-	WorldMismatch  fault.Code = "WRL_SCENARIO_WORLD_MISMATCH"
+	// BadScenario means that a scenario breaks a rule of its format. The message names the place.
+	BadScenario fault.Code = "WRL_BAD_SCENARIO"
+	// WorldMismatch means that a scenario names another world.
+	WorldMismatch fault.Code = "WRL_SCENARIO_WORLD_MISMATCH"
+	// WriterReserved means that a claim has writer 15 in a world with routes.
 	WriterReserved fault.Code = "WRL_ROUTE_WRITER_RESERVED"
-	BatchOverflow  fault.Code = "WRL_EPOCH_BATCH_OVERFLOW"
+	// BatchOverflow means that more than four claims and routes fire in one epoch.
+	BatchOverflow fault.Code = "WRL_EPOCH_BATCH_OVERFLOW"
 )
 
-// WireNameClash is our own code, for a world of which the engine gives a wrong film.
+// WireNameClash means that two wires would have one name in the film, as those from a_ to b and from a to _b do. The code is our own,
+// since the engine gives a wrong film.
 const WireNameClash fault.Code = "WRL_WIRE_NAME_CLASH"
 
 // Step is one way to move a world through an epoch.

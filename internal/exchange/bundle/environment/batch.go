@@ -113,7 +113,7 @@ func (s *Split) Batch(ctx context.Context, candidates []batch.Entrant, dir, outp
 		_ = disk.RemoveAll(dir)
 		return nil, err
 	}
-	return nil, fault.New(cmp.Or(fault.CodeOf(err), "BATCH_ABORTED"), "the batch did not finish: %v", err).Then("the episodes so far are in %s", dir)
+	return nil, fault.New(cmp.Or(fault.CodeOf(err), batchAborted), "the batch did not finish: %v", err).Then("the episodes so far are in %s", dir)
 }
 
 func (b *Batch) fill(ctx context.Context, s *Split, candidates []batch.Entrant, dir string, schedule Scheduler, v evidence.Verifier) error {
@@ -146,7 +146,7 @@ func (b *Batch) evaluate(s *Split, c batch.Entrant, dir string, schedule Schedul
 	for _, ep := range e.Episodes {
 		standing.EpisodeIDs = append(standing.EpisodeIDs, ep.EpisodeID)
 		if p := ep.Persistence; p.Reason != nil && *p.Reason == writeFailed {
-			err = fault.New("EPISODE_NOT_PERSISTED", "an episode of %s could not be saved: %s", c.Key, *p.Error).Then("free some space, or choose another folder")
+			err = fault.New(episodeNotPersisted, "an episode of %s could not be saved: %s", c.Key, *p.Error).Then("free some space, or choose another folder")
 		}
 	}
 	b.Order, b.Candidates = append(b.Order, c.Key), append(b.Candidates, standing)

@@ -19,9 +19,9 @@ const (
 	worldSubstrate  = "trvm.world.v1"
 )
 
-// The codes that callers tell apart. The others are the format's too, and stand where they are raised.
+// The codes that callers tell apart. The others are in formatcodes.go.
 const (
-	// NoPackage means that a path names nothing.
+	// NoPackage means that there is nothing at a package's path.
 	NoPackage fault.Code = "PACKAGE_MISSING"
 	// BadArchive means that a file is not a whole ZIP or tar.
 	BadArchive fault.Code = "BUNDLE_ARCHIVE_UNREADABLE"

@@ -69,44 +69,44 @@ func writeManifest(ctx context.Context, dir, envID string) error {
 
 func readManifest(dir string) (*manifest, error) {
 	if !disk.Has(dir, ManifestFile) {
-		return nil, fault.New("BUNDLE_MISSING", "%s has no %s", dir, ManifestFile).Then("name a folder that trvs pack wrote")
+		return nil, fault.New(bundleMissing, "%s has no %s", dir, ManifestFile).Then("name a folder that trvs pack wrote")
 	}
-	doc, err := bundle.Read("BUNDLE_MALFORMED", filepath.Join(dir, ManifestFile))
+	doc, err := bundle.Read(bundleMalformed, filepath.Join(dir, ManifestFile))
 	m := new(manifest)
-	if err = cmp.Or(err, doc.Expect("BUNDLE_VERSION", "bundle_version", manifestVersion), doc.Into("BUNDLE_MALFORMED", m)); err != nil {
+	if err = cmp.Or(err, doc.Expect(bundleVersion, "bundle_version", manifestVersion), doc.Into(bundleMalformed, m)); err != nil {
 		return nil, err
 	}
 	refuse := func(code fault.Code, format string, args ...any) (*manifest, error) {
 		return nil, doc.Refuse(code, format, args...).Then(repack)
 	}
 	if !strings.HasPrefix(m.EnvID, "env-") {
-		return refuse("BUNDLE_ENV_ID", "env_id must start with env-")
+		return refuse(bundleEnvID, "env_id must start with env-")
 	}
 	if !canon.MustFrom(m).Without("bundle_id").Equal(doc.Without("bundle_id")) {
-		return refuse("BUNDLE_MALFORMED", "it must have only bundle_version, env_id, members and bundle_id, and each member exactly path, sha256 and mode")
+		return refuse(bundleMalformed, "it must have only bundle_version, env_id, members and bundle_id, and each member exactly path, sha256 and mode")
 	}
 	seen := map[string]bool{}
 	for _, e := range m.Members {
 		_, badDigest := digest.ParseHex(e.SHA256)
 		switch safe, err := relpath.Safe(e.Path); {
 		case err != nil || safe != e.Path:
-			return refuse("BUNDLE_PATH_UNSAFE", "%.200q is not a plain relative path", e.Path)
+			return refuse(bundlePathUnsafe, "%.200q is not a plain relative path", e.Path)
 		case e.Path == ManifestFile:
-			return refuse("BUNDLE_SELF_MEMBER", "it lists itself")
+			return refuse(bundleSelfMember, "it lists itself")
 		case seen[e.Path]:
-			return refuse("BUNDLE_DUPLICATE_MEMBER", "it lists %.200q twice", e.Path)
+			return refuse(bundleDuplicateMember, "it lists %.200q twice", e.Path)
 		case badDigest != nil:
-			return refuse("BUNDLE_MALFORMED", "for %.200q, %v", e.Path, badDigest)
+			return refuse(bundleMalformed, "for %.200q, %v", e.Path, badDigest)
 		case e.Mode != plain && e.Mode != executable:
-			return refuse("BUNDLE_MODE", "%.200q has the mode %.20q, which is neither 0644 nor 0755", e.Path, e.Mode)
+			return refuse(bundleMode, "%.200q has the mode %.20q, which is neither 0644 nor 0755", e.Path, e.Mode)
 		}
 		seen[e.Path] = true
 	}
 	if !slices.IsSortedFunc(m.Members, func(a, b member) int { return strings.Compare(a.Path, b.Path) }) {
-		return refuse("BUNDLE_NONCANONICAL", "its members are not sorted by path")
+		return refuse(bundleNoncanonical, "its members are not sorted by path")
 	}
 	if id := manifestKind.ID(doc.Value); id != m.ID {
-		return refuse("BUNDLE_ID_MISMATCH", "it declares %.100q, but its contents give %q", m.ID, id)
+		return refuse(bundleIDMismatch, "it declares %.100q, but its contents give %q", m.ID, id)
 	}
 	return m, nil
 }
@@ -135,18 +135,18 @@ func (m *manifest) checkTree(ctx context.Context, dir string, allow tolerance) e
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(path string) bool { return allow.extras && !listed[path] })
 	for _, path := range paths {
 		if !found[path].IsRegular() {
-			return refuse("BUNDLE_SYMLINK", path, "is a symlink or a special file")
+			return refuse(bundleSymlink, path, "is a symlink or a special file")
 		}
 		allow.droppedModes = allow.droppedModes && twoValued(found[path]) == plain
 	}
 	for _, e := range m.Members {
 		if _, there := found[e.Path]; !there {
-			return refuse("BUNDLE_MEMBER_MISSING", e.Path, "is missing")
+			return refuse(bundleMemberMissing, e.Path, "is missing")
 		}
 	}
 	for _, path := range paths {
 		if !listed[path] {
-			return refuse("BUNDLE_MEMBER_EXTRA", path, "is no part of the package").Then("move that file elsewhere")
+			return refuse(bundleMemberExtra, path, "is no part of the package").Then("move that file elsewhere")
 		}
 	}
 	for _, e := range m.Members {
@@ -155,9 +155,9 @@ func (m *manifest) checkTree(ctx context.Context, dir string, allow tolerance) e
 		case err != nil || ctx.Err() != nil:
 			return cmp.Or(ctx.Err(), bundle.CannotRead(NoPackage, full, err))
 		case d.Hex() != e.SHA256:
-			return refuse("BUNDLE_MEMBER_HASH", e.Path, "does not have the digest that "+ManifestFile+" gives")
+			return refuse(bundleMemberHash, e.Path, "does not have the digest that "+ManifestFile+" gives")
 		case twoValued(found[e.Path]) != e.Mode && !allow.droppedModes:
-			return refuse("BUNDLE_MEMBER_MODE", e.Path, "does not have the mode "+e.Mode).Then("%s", bundle.Chmod(full, found[e.Path], e.Mode, dir))
+			return refuse(bundleMemberMode, e.Path, "does not have the mode "+e.Mode).Then("%s", bundle.Chmod(full, found[e.Path], e.Mode, dir))
 		}
 	}
 	return nil

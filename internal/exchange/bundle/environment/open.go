@@ -81,9 +81,9 @@ func Open(ctx context.Context, path string, engine Engine) (*Package, error) {
 
 func open(ctx context.Context, dir string, engine Engine) (*Package, error) {
 	if !disk.Has(dir, FileName) {
-		return nil, fault.New("ENV_MISSING", "%s has no %s", dir, FileName).Then("make a package from a source with trvs pack")
+		return nil, fault.New(envMissing, "%s has no %s", dir, FileName).Then("make a package from a source with trvs pack")
 	}
-	p, err := reopen(ctx, dir, engine, "ENV_MALFORMED")
+	p, err := reopen(ctx, dir, engine, envMalformed)
 	if err != nil || !disk.Has(dir, ManifestFile) {
 		return p, err
 	}
@@ -98,7 +98,7 @@ func (p *Package) matches(m *manifest) error {
 	if m.EnvID == p.EnvID {
 		return nil
 	}
-	return p.doc.Refuse("BUNDLE_ENV_MISMATCH", "it gives %q, and %s names %.100q", p.EnvID, ManifestFile, m.EnvID).Then(repack)
+	return p.doc.Refuse(bundleEnvMismatch, "it gives %q, and %s names %.100q", p.EnvID, ManifestFile, m.EnvID).Then(repack)
 }
 
 // Close removes what was unpacked. Tasks that were admitted stay usable.
@@ -127,16 +127,16 @@ type Task struct {
 // Admit admits the subject and a split's tasks, whose evidence f then writes.
 func (p *Package) Admit(ctx context.Context, f *bundle.Format, split string) (*Split, error) {
 	if p.Substrate != bundle.Repository {
-		return nil, p.doc.Refuse("SUBSTRATE_NOT_EVALUABLE", "its subject is a world, on which no agent can be run").Then("use a package of a repository")
+		return nil, p.doc.Refuse(substrateNotEvaluable, "its subject is a world, on which no agent can be run").Then("use a package of a repository")
 	}
 	ids, known := p.Splits[split]
 	switch names := strings.Join(slices.Sorted(maps.Keys(p.Splits)), ", "); {
 	case !known && split == "":
-		return nil, fault.New("SPLIT_UNKNOWN", "no split is named").Then("add --split with one of: %s", names)
+		return nil, fault.New(splitUnknown, "no split is named").Then("add --split with one of: %s", names)
 	case !known:
-		return nil, fault.New("SPLIT_UNKNOWN", "the package has no split %q", split).Then("use one of: %s", names)
+		return nil, fault.New(splitUnknown, "the package has no split %q", split).Then("use one of: %s", names)
 	case len(ids) == 0:
-		return nil, fault.New("SPLIT_EMPTY", "the split %q has no tasks", split).Then("use one of: %s", names)
+		return nil, fault.New(splitEmpty, "the split %q has no tasks", split).Then("use one of: %s", names)
 	}
 	subject, err := bundle.AdmitSubject(ctx, f.Store, p.snapshot, p.root)
 	if err != nil {

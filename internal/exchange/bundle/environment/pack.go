@@ -106,7 +106,7 @@ func (p *packing) put(name string, doc canon.Value) error {
 }
 
 func (p *packing) write(ctx context.Context, result *Packed) error {
-	rewards, err := p.seal(p.Rewards, p.rewards, bundle.RewardKind, "REWARD_DUPLICATE_ID")
+	rewards, err := p.seal(p.Rewards, p.rewards, bundle.RewardKind, rewardDuplicateID)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (p *packing) write(ctx context.Context, result *Packed) error {
 			return err
 		}
 	}
-	tasks, err := p.seal(p.Tasks, p.tasks, bundle.TaskKind, "TASK_DUPLICATE_ID")
+	tasks, err := p.seal(p.Tasks, p.tasks, bundle.TaskKind, taskDuplicateID)
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (p *packing) seal(references []string, docs map[string]bundle.Document, kin
 			return canon.Value{}, doc.Refuse(duplicate, "it has the same contents as %s", other).Then("list only one of them")
 		}
 		if !p.take(name) {
-			return canon.Value{}, doc.Refuse("MEMBER_COLLISION", "it would be packed as %s, and that name is taken", name).Then("rename the file")
+			return canon.Value{}, doc.Refuse(memberCollision, "it would be packed as %s, and that name is taken", name).Then("rename the file")
 		}
 		if err := p.put(name, kind.Seal(doc.Value)); err != nil {
 			return canon.Value{}, err
@@ -186,7 +186,7 @@ func (p *packing) bind(ctx context.Context, t, reward bundle.Document) (bundle.D
 	policy := t.Field("identity_policy")
 	var pinned []canon.Member
 	for label, pin := range policy.Field("must_remain").Members() {
-		if err := unbound("SOURCE_PREBOUND", t, pin, "before_id"); err != nil {
+		if err := unbound(sourcePrebound, t, pin, "before_id"); err != nil {
 			return t, err
 		}
 		id, err := p.lowerPin(ctx, t, label, pin.Field("path").Str())
@@ -208,9 +208,9 @@ func (p *packing) bind(ctx context.Context, t, reward bundle.Document) (bundle.D
 func (p *packing) lowerPin(ctx context.Context, t bundle.Document, label, written string) (string, error) {
 	safe, err := relpath.Safe(written)
 	if name := tree.Join(p.root, safe); err == nil && p.taken[name] {
-		return p.lower(ctx, filepath.Join(p.dir, name), "POLICY_TARGET_MISSING")
+		return p.lower(ctx, filepath.Join(p.dir, name), policyTargetMissing)
 	}
-	return "", t.Refuse("POLICY_TARGET_MISSING", "must_remain %q names %q, which is not a file of the subject", label, written)
+	return "", t.Refuse(policyTargetMissing, "must_remain %q names %q, which is not a file of the subject", label, written)
 }
 
 func (p *packing) environment(tasks, rewards, distribution canon.Value) canon.Value {

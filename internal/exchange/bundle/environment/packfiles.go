@@ -25,16 +25,16 @@ import (
 func (p *packing) readSubject(ctx context.Context) (write func() error, err error) {
 	given := p.doc.Field("subject")
 	if given.Kind() != canon.KindObject {
-		return nil, p.doc.Refuse("SUBJECT_MALFORMED", "subject must be an object")
+		return nil, p.doc.Refuse(subjectMalformed, "subject must be an object")
 	}
 	kind, read := "repository_snapshot", p.readRepository
 	if p.doc.Field("substrate_profile").Str() == worldSubstrate {
 		kind, read = "wrl_source", p.readWorld
 	}
 	if given.Field("kind").Str() != kind {
-		return nil, p.doc.Refuse("SUBJECT_KIND", "subject.kind is %.100s, and this substrate needs %q", given.Field("kind"), kind)
+		return nil, p.doc.Refuse(subjectKind, "subject.kind is %.100s, and this substrate needs %q", given.Field("kind"), kind)
 	}
-	if err := unbound("SUBJECT_PREBOUND", p.doc, given, p.subjectKey); err != nil {
+	if err := unbound(subjectPrebound, p.doc, given, p.subjectKey); err != nil {
 		return nil, err
 	}
 	return read(ctx, given)
@@ -43,53 +43,53 @@ func (p *packing) readSubject(ctx context.Context) (write func() error, err erro
 func (p *packing) readWorld(ctx context.Context, given canon.Value) (func() error, error) {
 	name, err := relpath.Safe(given.Field("path").Str())
 	if err != nil {
-		return nil, bundle.Recode("SUBJECT_PATH", p.doc.Path, err)
+		return nil, bundle.Recode(subjectPath, p.doc.Path, err)
 	}
-	path, err := p.path(name, "SUBJECT_MISSING")
+	path, err := p.path(name, subjectMissing)
 	if err != nil {
 		return nil, err
 	}
 	if !p.take(name) {
-		return nil, p.doc.Refuse("MEMBER_COLLISION", "a package has a %s of its own", name).Then("rename the world's file")
+		return nil, p.doc.Refuse(memberCollision, "a package has a %s of its own", name).Then("rename the world's file")
 	}
 	if source, err := disk.ReadFile(path, wrl.MaxSourceBytes); err == nil && !bytes.Contains(source, []byte("profile ")) {
-		return nil, fault.New("SUBJECT_NO_PROFILE", "%s names no profile", path).Then("start it with: profile %s", wrl.Profile)
+		return nil, fault.New(subjectNoProfile, "%s names no profile", path).Then("start it with: profile %s", wrl.Profile)
 	}
-	id, err := p.lower(ctx, path, "SUBJECT_MISSING")
+	id, err := p.lower(ctx, path, subjectMissing)
 	p.subject = given.With(p.subjectKey, canon.String(id))
-	return func() error { return p.copy(name, "SUBJECT_MISSING") }, err
+	return func() error { return p.copy(name, subjectMissing) }, err
 }
 
 func (p *packing) lower(ctx context.Context, path string, missing fault.Code) (string, error) {
 	world, err := Lower(ctx, p.engine, path, missing)
 	if world.Refusal != nil {
-		return "", bundle.Recode("SUBJECT_UNLOWERABLE", path, world.Refusal)
+		return "", bundle.Recode(subjectUnlowerable, path, world.Refusal)
 	}
 	return world.ID, err
 }
 
 func (p *packing) readRepository(ctx context.Context, given canon.Value) (func() error, error) {
-	doc, err := p.read(given.Field("snapshot_def").Str(), "SUBJECT_DEF", "SUBJECT_MISSING")
+	doc, err := p.read(given.Field("snapshot_def").Str(), subjectDef, subjectMissing)
 	var def struct {
 		bundle.Snapshot
 		Root    *string  `json:"root"`
 		Include []string `json:"include"`
 	}
 	doc.Value = doc.Without("file_modes", "files") // modes come from the disk
-	if err = cmp.Or(err, doc.Into("SUBJECT_DEF", &def)); err != nil {
+	if err = cmp.Or(err, doc.Into(subjectDef, &def)); err != nil {
 		return nil, err
 	}
 	if !doc.Field("snapshot_def_version").IsNull() {
-		if err := doc.Expect("SUBJECT_DEF", "snapshot_def_version", "residency.snapshot-def.v1"); err != nil {
+		if err := doc.Expect(subjectDef, "snapshot_def_version", "residency.snapshot-def.v1"); err != nil {
 			return nil, err
 		}
 	}
 	if p.root, err = relpath.Safe(*cmp.Or(def.Root, new("subject"))); err != nil {
-		return nil, bundle.Recode("SUBJECT_ROOT", doc.Path, err)
+		return nil, bundle.Recode(subjectRoot, doc.Path, err)
 	}
-	root, err := p.path(p.root, "SUBJECT_MISSING")
+	root, err := p.path(p.root, subjectMissing)
 	if info, missing := os.Stat(root); err == nil && (missing != nil || !info.IsDir()) {
-		err = doc.Refuse("SUBJECT_MISSING", "its root, %s, is not a folder", root)
+		err = doc.Refuse(subjectMissing, "its root, %s, is not a folder", root)
 	}
 	if err != nil {
 		return nil, err
@@ -110,14 +110,14 @@ func (p *packing) readRepository(ctx context.Context, given canon.Value) (func()
 		With("snapshot", canon.String(snapshotFile)).With("root", canon.String(p.root))
 	return func() (err error) {
 		for _, name := range included {
-			if err := cmp.Or(ctx.Err(), p.copy(name, "SUBJECT_MISSING")); err != nil {
+			if err := cmp.Or(ctx.Err(), p.copy(name, subjectMissing)); err != nil {
 				return err
 			}
 		}
 		// What could never be evaluated is refused now, while its author is there.
 		packed := filepath.Join(p.out, p.root)
 		if p.admitted, err = bundle.AdmitSubject(ctx, store.Discard{}, bundle.Document{Value: snapshot, Path: doc.Path}, packed); err != nil {
-			return shownAs(bundle.Recode("SUBJECT_MALFORMED", doc.Path, err), packed, root)
+			return shownAs(bundle.Recode(subjectMalformed, doc.Path, err), packed, root)
 		}
 		return p.put(snapshotFile, snapshot)
 	}, nil
@@ -127,33 +127,33 @@ func (p *packing) readRepository(ctx context.Context, given canon.Value) (func()
 // the package. An excluded file is shipped only if it is listed.
 func (p *packing) included(def bundle.Document, s *bundle.Snapshot, include []string, root string) (names []string, err error) {
 	if len(include) == 0 {
-		return nil, def.Refuse("SUBJECT_EMPTY", "include lists no file").Then("list each file under %s", root)
+		return nil, def.Refuse(subjectEmpty, "include lists no file").Then("list each file under %s", root)
 	}
 	unlisted, err := bundle.List(root)
 	if err != nil {
-		return nil, bundle.CannotRead("SUBJECT_MISSING", root, err)
+		return nil, bundle.CannotRead(subjectMissing, root, err)
 	}
 	for _, written := range include {
 		path, err := relpath.Safe(written)
 		if err != nil {
-			return nil, bundle.Recode("SUBJECT_PATH", def.Path, err)
+			return nil, bundle.Recode(subjectPath, def.Path, err)
 		}
 		name := tree.Join(p.root, path)
 		if p.taken[name] {
 			continue // listed twice
 		}
 		if mode, there := unlisted[path]; !there || !mode.IsRegular() {
-			return nil, def.Refuse("SUBJECT_MISSING", "include lists %q, which is not a regular file under %s", written, root).Then("put the file there, or take it out of include")
+			return nil, def.Refuse(subjectMissing, "include lists %q, which is not a regular file under %s", written, root).Then("put the file there, or take it out of include")
 		}
 		if !p.take(name) {
-			return nil, def.Refuse("MEMBER_COLLISION", "its root has the name of a file that a package has of its own").Then("rename that folder")
+			return nil, def.Refuse(memberCollision, "its root has the name of a file that a package has of its own").Then("rename that folder")
 		}
 		delete(unlisted, path)
 		names = append(names, name)
 	}
 	maps.DeleteFunc(unlisted, func(path string, _ os.FileMode) bool { return s.Excludes(path) })
 	if paths := slices.Sorted(maps.Keys(unlisted)); len(paths) > 0 {
-		return nil, def.Refuse("SUBJECT_DRIFT", "include lacks %d of the files under %s, such as %q", len(paths), root, paths[:min(len(paths), 5)]).
+		return nil, def.Refuse(subjectDrift, "include lacks %d of the files under %s, such as %q", len(paths), root, paths[:min(len(paths), 5)]).
 			Then("list them, exclude them or remove them")
 	}
 	return names, nil
@@ -163,7 +163,7 @@ func (p *packing) included(def bundle.Document, s *bundle.Snapshot, include []st
 func (p *packing) distribute() (out canon.Value, err error) {
 	given, lists := p.doc.Field("distribution"), map[string][]string{}
 	if !given.IsNull() && given.Kind() != canon.KindObject {
-		return out, p.doc.Refuse("DISTRIBUTION_MALFORMED", "distribution must be an object")
+		return out, p.doc.Refuse(distributionMalformed, "distribution must be an object")
 	}
 	seen := map[string]bool{}
 	for _, key := range []string{"documentation", "screenshots", "assets"} {
@@ -171,7 +171,7 @@ func (p *packing) distribute() (out canon.Value, err error) {
 		if given.Field(key).IsNull() {
 			continue
 		} else if !ok {
-			return out, p.doc.Refuse("DISTRIBUTION_MALFORMED", "distribution.%s must be a list of paths", key)
+			return out, p.doc.Refuse(distributionMalformed, "distribution.%s must be a list of paths", key)
 		}
 		for _, reference := range written {
 			name, err := p.ship(reference, seen)
@@ -185,7 +185,7 @@ func (p *packing) distribute() (out canon.Value, err error) {
 	if entry := given.Field("entrypoint"); !entry.IsNull() {
 		name, _ := relpath.Safe(entry.Str())
 		if !slices.Contains(lists["documentation"], name) {
-			return out, p.doc.Refuse("DISTRIBUTION_ENTRYPOINT", "distribution.entrypoint is %.200s, which is not in documentation", entry)
+			return out, p.doc.Refuse(distributionEntrypoint, "distribution.entrypoint is %.200s, which is not in documentation", entry)
 		}
 		out = out.With("entrypoint", canon.String(name))
 	}
@@ -196,12 +196,12 @@ func (p *packing) ship(reference string, seen map[string]bool) (string, error) {
 	name, err := relpath.Safe(reference)
 	switch {
 	case err != nil:
-		return "", bundle.Recode("DISTRIBUTION_PATH_UNSAFE", p.doc.Path, err)
+		return "", bundle.Recode(distributionPathUnsafe, p.doc.Path, err)
 	case seen[name]:
-		return "", p.doc.Refuse("DISTRIBUTION_DUPLICATE", "distribution lists %q twice", name)
+		return "", p.doc.Refuse(distributionDuplicate, "distribution lists %q twice", name)
 	case p.root != "" && tree.Under(map[string]bool{p.root: true}, name) || !p.take(name):
-		return "", p.doc.Refuse("DISTRIBUTION_COLLISION", "distribution lists %q, a path that the package uses for something else", name).Then("rename that file")
+		return "", p.doc.Refuse(distributionCollision, "distribution lists %q, a path that the package uses for something else", name).Then("rename that file")
 	}
 	seen[name] = true
-	return name, p.copy(name, "DISTRIBUTION_MISSING")
+	return name, p.copy(name, distributionMissing)
 }

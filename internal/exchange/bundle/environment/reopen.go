@@ -52,7 +52,7 @@ func envID(doc canon.Value) string {
 func subjectKey(doc bundle.Document) (string, error) {
 	key := map[string]string{bundle.Repository: "snapshot_id", worldSubstrate: "semantic_artifact_id"}[doc.Field("substrate_profile").Str()]
 	if key == "" {
-		return "", doc.Refuse("UNKNOWN_SUBSTRATE", "substrate_profile is %.100s", doc.Field("substrate_profile")).
+		return "", doc.Refuse(unknownSubstrate, "substrate_profile is %.100s", doc.Field("substrate_profile")).
 			Then("use %q or %q", bundle.Repository, worldSubstrate)
 	}
 	return key, nil
@@ -66,7 +66,7 @@ func reopen(ctx context.Context, dir string, engine Engine, malformed fault.Code
 		Rewards []canon.Value       `json:"rewards"`
 		Splits  map[string][]string `json:"splits"`
 	}
-	if err = cmp.Or(err, doc.Expect("ENV_VERSION", "environment_version", version), doc.Into(malformed, &fields)); err != nil {
+	if err = cmp.Or(err, doc.Expect(envVersion, "environment_version", version), doc.Into(malformed, &fields)); err != nil {
 		return nil, err
 	}
 	key, err := subjectKey(doc)
@@ -83,16 +83,16 @@ func reopen(ctx context.Context, dir string, engine Engine, malformed fault.Code
 	}
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
 		if !slices.Equal(lists[name], slices.Compact(slices.Sorted(slices.Values(lists[name])))) {
-			return nil, doc.Refuse("MANIFEST_NONCANONICAL", "%s is not sorted by id, or has a repeat", name).Then(repack)
+			return nil, doc.Refuse(manifestNoncanonical, "%s is not sorted by id, or has a repeat", name).Then(repack)
 		}
 	}
-	if err := sameID("REOPEN_ENV_ID", doc, p.EnvID, doc.Field("env_id")); err != nil {
+	if err := sameID(reopenEnvID, doc, p.EnvID, doc.Field("env_id")); err != nil {
 		return nil, err
 	}
-	if p.rewards, err = p.members(fields.Rewards, bundle.RewardKind, "REOPEN_REWARD"); err != nil {
+	if p.rewards, err = p.members(fields.Rewards, bundle.RewardKind, reopenReward, reopenRewardID); err != nil {
 		return nil, err
 	}
-	if p.tasks, err = p.members(fields.Tasks, bundle.TaskKind, "REOPEN_TASK"); err != nil {
+	if p.tasks, err = p.members(fields.Tasks, bundle.TaskKind, reopenTask, reopenTaskID); err != nil {
 		return nil, err
 	}
 	if p.Substrate == worldSubstrate {
@@ -121,17 +121,17 @@ func sameID(code fault.Code, doc bundle.Document, computed string, named ...cano
 func (p *Package) read(code fault.Code, reference canon.Value) (bundle.Document, error) {
 	path, err := bundle.Member(p.Dir, reference.Str())
 	if err != nil {
-		return bundle.Document{}, bundle.Recode("ENV_MEMBER", p.doc.Path, err)
+		return bundle.Document{}, bundle.Recode(envMember, p.doc.Path, err)
 	}
 	return bundle.Read(code, path)
 }
 
-func (p *Package) members(entries []canon.Value, kind bundle.Kind, code fault.Code) (map[string]bundle.Document, error) {
+func (p *Package) members(entries []canon.Value, kind bundle.Kind, unreadable, wrongID fault.Code) (map[string]bundle.Document, error) {
 	docs := map[string]bundle.Document{}
 	for _, entry := range entries {
-		doc, err := p.read(code, entry.Field("path"))
+		doc, err := p.read(unreadable, entry.Field("path"))
 		id := kind.ID(doc.Value)
-		if err = cmp.Or(err, sameID(code+"_ID", doc, id, doc.Field(kind.Key), entry.Field(kind.Key))); err != nil {
+		if err = cmp.Or(err, sameID(wrongID, doc, id, doc.Field(kind.Key), entry.Field(kind.Key))); err != nil {
 			return nil, err
 		}
 		docs[id] = doc
@@ -141,32 +141,32 @@ func (p *Package) members(entries []canon.Value, kind bundle.Kind, code fault.Co
 
 func (p *Package) reopenRepository(ctx context.Context) (err error) {
 	subject := p.doc.Field("subject")
-	if p.snapshot, err = p.read("REOPEN_SUBJECT", subject.Field("snapshot")); err != nil {
+	if p.snapshot, err = p.read(reopenSubject, subject.Field("snapshot")); err != nil {
 		return err
 	}
 	var sealed bundle.Snapshot
 	id := bundle.SnapshotKind.ID(p.snapshot.Value)
 	if err := cmp.Or(
-		sameID("REOPEN_SUBJECT_ID", p.snapshot, id, p.snapshot.Field("snapshot_id"), subject.Field("snapshot_id")),
-		p.snapshot.Into("REOPEN_SUBJECT", &sealed),
+		sameID(reopenSubjectID, p.snapshot, id, p.snapshot.Field("snapshot_id"), subject.Field("snapshot_id")),
+		p.snapshot.Into(reopenSubject, &sealed),
 	); err != nil {
 		return err
 	}
 	if p.root, err = bundle.Member(p.Dir, subject.Field("root").Str()); err != nil {
-		return bundle.Recode("ENV_MEMBER", p.doc.Path, err)
+		return bundle.Recode(envMember, p.doc.Path, err)
 	}
 	if err := checkModes(sealed, p.root, false); err != nil {
 		return err
 	}
 	again, err := sealed.Build(p.root)
 	if err != nil || bundle.SnapshotKind.ID(again) == id {
-		return bundle.Recode("REOPEN_SUBJECT_BYTES", p.snapshot.Path, err)
+		return bundle.Recode(reopenSubjectBytes, p.snapshot.Path, err)
 	}
 	// Admission says which file differs, and how to mend a mode.
 	if _, err := bundle.AdmitSubject(ctx, store.Discard{}, p.snapshot, p.root); err != nil {
-		return bundle.Recode("REOPEN_SUBJECT_BYTES", "the subject is not the one that was packed", err)
+		return bundle.Recode(reopenSubjectBytes, "the subject is not the one that was packed", err)
 	}
-	return p.snapshot.Refuse("REOPEN_SUBJECT_BYTES", "it is not what sealing %s gives", p.root).Then(repack)
+	return p.snapshot.Refuse(reopenSubjectBytes, "it is not what sealing %s gives", p.root).Then(repack)
 }
 
 // checkModes refuses a snapshot that seals a mode which an archive or a checkout would not keep.
@@ -176,7 +176,7 @@ func checkModes(s bundle.Snapshot, root string, mendable bool) error {
 		if mode == plain || mode == executable {
 			continue
 		}
-		err := fault.New("SUBJECT_MODE_NONCANONICAL", "%s has the mode %.20s, and a package seals only 0644 and 0755", filepath.Join(root, path), mode)
+		err := fault.New(subjectModeNoncanonical, "%s has the mode %.20s, and a package seals only 0644 and 0755", filepath.Join(root, path), mode)
 		if mendable {
 			return err.Then("chmod -R u=rwX,go=rX,a-st %s", text.Shell(root))
 		}
@@ -188,16 +188,16 @@ func checkModes(s bundle.Snapshot, root string, mendable bool) error {
 func (p *Package) reopenWorld(ctx context.Context, engine Engine) error {
 	path, err := bundle.Member(p.Dir, p.doc.Field("subject").Field("path").Str())
 	if err != nil {
-		return bundle.Recode("ENV_MEMBER", p.doc.Path, err)
+		return bundle.Recode(envMember, p.doc.Path, err)
 	}
-	world, err := Lower(ctx, engine, path, "REOPEN_SUBJECT")
+	world, err := Lower(ctx, engine, path, reopenSubject)
 	if err != nil {
 		return err
 	}
 	if world.Refusal != nil {
-		return bundle.Recode("SUBJECT_UNLOWERABLE", path, world.Refusal)
+		return bundle.Recode(subjectUnlowerable, path, world.Refusal)
 	}
-	return sameID("REOPEN_SUBJECT_ID", bundle.Document{Path: path}, world.ID, p.Subject.Field("semantic_artifact_id"))
+	return sameID(reopenSubjectID, bundle.Document{Path: path}, world.ID, p.Subject.Field("semantic_artifact_id"))
 }
 
 func (p *Package) checkClosure(subjectKey string) error {
@@ -205,10 +205,10 @@ func (p *Package) checkClosure(subjectKey string) error {
 		t := p.tasks[id]
 		reward, listed := p.rewards[t.Field("reward_id").Str()]
 		if !listed {
-			return t.Refuse("CLOSURE_REWARD", "its reward_id is not one of the environment's").Then(repack)
+			return t.Refuse(closureReward, "its reward_id is not one of the environment's").Then(repack)
 		}
 		if !t.Field("subject").Field(subjectKey).Equal(p.Subject.Field(subjectKey)) {
-			return t.Refuse("CLOSURE_SUBJECT_BINDING", "its subject is not the environment's").Then(repack)
+			return t.Refuse(closureSubjectBinding, "its subject is not the environment's").Then(repack)
 		}
 		if err := checkPlans(t, reward); err != nil {
 			return err
@@ -217,7 +217,7 @@ func (p *Package) checkClosure(subjectKey string) error {
 	for _, name := range slices.Sorted(maps.Keys(p.Splits)) {
 		for _, id := range p.Splits[name] {
 			if _, listed := p.tasks[id]; !listed {
-				return p.doc.Refuse("CLOSURE_SPLIT", "the split %.100q names %.100q, which is not one of its tasks", name, id).Then(repack)
+				return p.doc.Refuse(closureSplit, "the split %.100q names %.100q, which is not one of its tasks", name, id).Then(repack)
 			}
 		}
 	}
@@ -230,14 +230,14 @@ func checkPlans(t, reward bundle.Document) error {
 	excused, _ := bundle.Strings(plan.Field("not_applicable"))
 	for _, signal := range plan.Field("required").Items() {
 		if _, scored := reward.Field("signals").Get(signal.Str()); !scored {
-			return t.Refuse("CLOSURE_VERIFIER", "it requires %.100s, which is not a signal of %s", signal, reward.Path).Then("add the signal there, or do not require it")
+			return t.Refuse(closureVerifier, "it requires %.100s, which is not a signal of %s", signal, reward.Path).Then("add the signal there, or do not require it")
 		}
 		if slices.Contains(excused, signal.Str()) {
-			return t.Refuse("CLOSURE_VERIFIER", "it lists %.100s as both required and not_applicable", signal).Then("keep one of them")
+			return t.Refuse(closureVerifier, "it lists %.100s as both required and not_applicable", signal).Then("keep one of them")
 		}
 	}
 	if tests := t.Field("test_plan"); tests.Kind() == canon.KindObject && strings.TrimSpace(tests.Field("run_policy").Field("runner_profile").Str()) == "" {
-		return t.Refuse("CLOSURE_RUN_POLICY", "its test_plan names no run_policy.runner_profile").Then(`add "runner_profile": "residency.trusted-local.v1"`)
+		return t.Refuse(closureRunPolicy, "its test_plan names no run_policy.runner_profile").Then(`add "runner_profile": "residency.trusted-local.v1"`)
 	}
 	return nil
 }

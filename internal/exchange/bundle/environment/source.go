@@ -30,14 +30,14 @@ func readSource(path string) (s *source, err error) {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && filepath.Base(path) == SourceFile {
 		s.dir = filepath.Dir(path)
 	}
-	s.doc, err = bundle.ReadTyped("ENV_MISSING", filepath.Join(s.dir, SourceFile))
-	if err = cmp.Or(err, s.doc.Expect("ENV_VERSION", "environment_version", version)); err != nil {
+	s.doc, err = bundle.ReadTyped(envMissing, filepath.Join(s.dir, SourceFile))
+	if err = cmp.Or(err, s.doc.Expect(envVersion, "environment_version", version)); err != nil {
 		return nil, err
 	}
 	if s.subjectKey, err = subjectKey(s.doc); err != nil {
 		return nil, err
 	}
-	return s, cmp.Or(unbound("SOURCE_PREBOUND", s.doc, s.doc.Value, "env_id"), s.doc.Into("ENV_MALFORMED", s))
+	return s, cmp.Or(unbound(sourcePrebound, s.doc, s.doc.Value, "env_id"), s.doc.Into(envMalformed, s))
 }
 
 // unbound refuses a part of a source that already has an id.
@@ -63,25 +63,25 @@ func repeated(list []string) (string, bool) {
 // readMembers checks the lists and the splits, and each task's plans against its reward.
 func (s *source) readMembers() (err error) {
 	if path, twice := repeated(s.Tasks); twice {
-		return s.doc.Refuse("TASK_DUPLICATE_REF", "tasks lists %q twice", path)
+		return s.doc.Refuse(taskDuplicateRef, "tasks lists %q twice", path)
 	}
 	if path, twice := repeated(s.Rewards); twice {
-		return s.doc.Refuse("REWARD_DUPLICATE_REF", "rewards lists %q twice", path)
+		return s.doc.Refuse(rewardDuplicateRef, "rewards lists %q twice", path)
 	}
 	if err := s.checkSplits(); err != nil {
 		return err
 	}
-	if s.rewards, err = s.readAll(s.Rewards, bundle.RewardKind, "REWARD_MISSING"); err != nil {
+	if s.rewards, err = s.readAll(s.Rewards, bundle.RewardKind, rewardMissing); err != nil {
 		return err
 	}
-	if s.tasks, err = s.readAll(s.Tasks, bundle.TaskKind, "TASK_MISSING"); err != nil {
+	if s.tasks, err = s.readAll(s.Tasks, bundle.TaskKind, taskMissing); err != nil {
 		return err
 	}
 	for _, reference := range s.Tasks {
 		t := s.tasks[reference]
 		reward, listed := s.rewards[t.Field("reward_spec").Str()]
 		if !listed {
-			return t.Refuse("TASK_UNBOUND", "its reward_spec is %.100s", t.Field("reward_spec")).Then("set it to an entry of rewards in %s", SourceFile)
+			return t.Refuse(taskUnbound, "its reward_spec is %.100s", t.Field("reward_spec")).Then("set it to an entry of rewards in %s", SourceFile)
 		}
 		if err := checkPlans(t, reward); err != nil {
 			return err
@@ -94,11 +94,11 @@ func (s *source) checkSplits() error {
 	listed := xslices.Set(s.Tasks)
 	for name := range s.doc.Field("splits").Members() {
 		if path, twice := repeated(s.Splits[name]); twice {
-			return s.doc.Refuse("SPLIT_DUPLICATE", "the split %q lists %q twice", name, path)
+			return s.doc.Refuse(splitDuplicate, "the split %q lists %q twice", name, path)
 		}
 		for _, reference := range s.Splits[name] {
 			if !listed[reference] {
-				return s.doc.Refuse("SPLIT_UNRESOLVED", "the split %q lists %q, which is not an entry of tasks", name, reference)
+				return s.doc.Refuse(splitUnresolved, "the split %q lists %q, which is not an entry of tasks", name, reference)
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func (s *source) readAll(references []string, kind bundle.Kind, missing fault.Co
 	docs := map[string]bundle.Document{}
 	for _, reference := range references {
 		doc, err := s.read(reference, missing, missing)
-		if err = cmp.Or(err, unbound("SOURCE_PREBOUND", doc, doc.Value, kind.Key)); err != nil {
+		if err = cmp.Or(err, unbound(sourcePrebound, doc, doc.Value, kind.Key)); err != nil {
 			return nil, err
 		}
 		docs[reference] = doc

@@ -55,7 +55,7 @@ func Init(name, dir string) (*Written, error) {
 			return t.write(dir)
 		}
 	}
-	return nil, fault.New("TEMPLATE_UNKNOWN", "there is no template %q", name).Then("use --template with one of: %s", strings.Join(names, ", "))
+	return nil, fault.New(templateUnknown, "there is no template %q", name).Then("use --template with one of: %s", strings.Join(names, ", "))
 }
 
 func (t Template) write(dir string) (*Written, error) {

@@ -66,9 +66,9 @@ func Verify(ctx context.Context, path string, engine Engine) (*Verified, error) 
 		return v, err
 	}
 	if !disk.Has(dir, FileName) {
-		return nil, fault.New("BUNDLE_NO_ENVIRONMENT", "%s has no %s", path, FileName).Then("add --package-only to check its files alone")
+		return nil, fault.New(bundleNoEnvironment, "%s has no %s", path, FileName).Then("add --package-only to check its files alone")
 	}
-	p, err := reopen(ctx, dir, engine, "REOPEN_MANIFEST")
+	p, err := reopen(ctx, dir, engine, reopenManifest)
 	if err == nil {
 		err = p.matches(m)
 	}
@@ -122,7 +122,7 @@ func Archive(ctx context.Context, dir, out string, engine Engine) (*Archived, er
 	if again, err := Verify(ctx, temp, engine); err != nil {
 		return nil, shownAs(err, temp, dir)
 	} else if again.BundleID != m.ID {
-		return nil, fault.New("BUNDLE_ARCHIVE_ROUNDTRIP", "%s changed while it was archived", dir).Then("give the command again")
+		return nil, fault.New(bundleArchiveRoundtrip, "%s changed while it was archived", dir).Then("give the command again")
 	}
 	sum, _, err := disk.Hash(temp)
 	if a.SHA256, err = sum.Hex(), cmp.Or(err, ctx.Err()); err == nil {
@@ -137,10 +137,10 @@ func checkDestination(dir string) error {
 		return nil
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return fault.New("DEST_NOT_DIR", "%s is not a folder", dir).Then("name a new or empty folder")
+		return fault.New(destNotDir, "%s is not a folder", dir).Then("name a new or empty folder")
 	}
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		return fault.New("DEST_NOT_EMPTY", "%s is not empty", dir).Then("name a new or empty folder")
+		return fault.New(destNotEmpty, "%s is not empty", dir).Then("name a new or empty folder")
 	}
 	return nil
 }

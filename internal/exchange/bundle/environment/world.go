@@ -23,6 +23,7 @@ const (
 	SkipVariable = "TRVM_SKIP_NATIVE"
 )
 
+// worldUnreadable means that a world's file is missing or cannot be read.
 const worldUnreadable fault.Code = "WORLD_UNREADABLE"
 
 // FindEngine returns what finds the engine for WRL worlds when one is first needed.
@@ -128,7 +129,7 @@ func ReadScenario(path string) (*sim.Scenario, error) {
 	if errors.Is(err, disk.ErrTooLarge) {
 		return nil, fault.New(wrl.TooLarge, "%s is larger than %d MiB", path, sim.MaxScenarioBytes>>20).Then("shorten the scenario")
 	} else if err != nil {
-		return nil, bundle.CannotRead("SCENARIO_UNREADABLE", path, err)
+		return nil, bundle.CannotRead(scenarioUnreadable, path, err)
 	}
 	s, err := sim.ReadScenario(data)
 	return s, about(path, err)

@@ -12,7 +12,8 @@ import (
 const (
 	maxEvent = 32 << 20 // a larger event or document passes uncounted
 	maxTools = 32
-	// MaxTokens is more than any one trial spends, and keeps the sum over the largest run within an int64.
+	// MaxTokens limits the tokens that are believed of one trial. A higher count is taken for a mistake, so the sum over the largest run fits
+	// an int64.
 	MaxTokens = 10_000_000_000
 )
 
