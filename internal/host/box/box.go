@@ -6,6 +6,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -32,6 +33,8 @@ type Spec struct {
 	Copy    bool       // copy the workspace even where it could be stacked
 	Layers  []*Layer   // lowest first
 	System  *System    // nil leaves commands the machine's
+
+	asLaid bool // leave the subject's owners as they are
 }
 
 // Box is one set of folders. Its methods must be called one at a time.
@@ -81,8 +84,9 @@ func (b *Box) fill(ctx context.Context, spec Spec) error {
 	if !b.runner.Can().StackLayers {
 		return start.CopyTo(ctx, b.site.Scratch)
 	}
-	if b.site.Below = start; !spec.Copy {
-		return nil
+	b.site.Below = start
+	if err := b.giveFolders(); err != nil || !spec.Copy {
+		return err
 	}
 	from, err := start.Child(runner.Work)
 	if err != nil {
@@ -92,7 +96,7 @@ func (b *Box) fill(ctx context.Context, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	return from.Dir.CopyTo(ctx, to[0])
+	return cmp.Or(from.Dir.CopyTo(ctx, to[0]), b.giveFolders())
 }
 
 // Path returns the path at which commands find something under the box's root.

@@ -1,11 +1,14 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/host/cache"
+	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/seal"
 	"github.com/trvs/trvs/internal/host/stack"
@@ -82,17 +85,28 @@ func (b *Box) ForgetHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := work.Fresh(".git"); err != nil {
+	// Git works apart, since the workspace may be another user's.
+	apart, err := stack.Stack{b.slot.Dir}.Fresh("history")
+	if err != nil {
 		return err
 	}
-	repo, err := initRepo(work[0])
+	defer func() { _ = disk.RemoveAll(apart[0]) }()
+	repo, err := initRepo(apart[0])
 	if err != nil {
 		return err
 	}
 	if err := commit(ctx, repo, b.spec.Subject, ""); err != nil {
 		return err
 	}
-	return repo.Run(ctx, nil, nil, "read-tree", "HEAD")
+	if err := repo.Run(ctx, nil, nil, "read-tree", "HEAD"); err != nil {
+		return err
+	}
+	at, err := work.Clear(".git")
+	if err != nil {
+		return err
+	}
+	// Git refuses a repository in a folder that is not its user's.
+	return cmp.Or(owner.Rename(apart[0]+"/.git", at), stack.MakeOpaque(at), work.ChownAll(".git", b.User()), b.Files().Chown(b.Folder(runner.Work), b.User()))
 }
 
 // Before stores what the workspace held at the start, at the paths of changes.

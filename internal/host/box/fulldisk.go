@@ -3,16 +3,19 @@ package box
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 )
 
@@ -45,7 +48,7 @@ func (b *Box) RunUntrusted(ctx context.Context, cmd runner.Command) (runner.Exit
 	b.sortForRemoval(files, !byBytes)
 	bytesLeft, filesLeft := written, made
 	for _, f := range files {
-		if (byBytes && bytesLeft > written/4 || byCount && filesLeft > made/4) && os.Remove(f.path) == nil {
+		if (byBytes && bytesLeft > written/4 || byCount && filesLeft > made/4) && f.remove() == nil {
 			bytesLeft, filesLeft = bytesLeft-f.bytes, filesLeft-1
 		}
 	}
@@ -59,18 +62,30 @@ type writtenFile struct {
 	folder bool
 }
 
+// remove leaves a folder that is not empty.
+func (f writtenFile) remove() error {
+	err := os.Remove(f.path)
+	if errors.Is(err, fs.ErrPermission) && !f.folder {
+		return owner.RemoveAll(f.path)
+	}
+	return err
+}
+
 // writtenSince lists the files and folders that commands changed.
 func (b *Box) writtenSince(since time.Time) (files []writtenFile, total int64) {
 	linked := map[uint64]bool{}
-	_ = filepath.WalkDir(b.site.Scratch, func(path string, d fs.DirEntry, err error) error {
-		var st unix.Stat_t
-		readable := err == nil && unix.Lstat(path, &st) == nil // what cannot be read is not held against the command
-		if readable && d.IsDir() && st.Mode&0o700 != 0o700 {
-			_ = os.Chmod(path, fs.FileMode(st.Mode)&fs.ModePerm|0o700)
+	_ = owner.WalkDir(b.site.Scratch, func(path string, d fs.DirEntry, err error) error {
+		info, missing := owner.Lstat(path)
+		if err != nil || missing != nil {
+			return nil //nolint:nilerr // what cannot be read is not held against the command
 		}
+		if d.IsDir() && info.Mode()&0o700 != 0o700 && owner.Of(info).UID == 0 {
+			_ = owner.Chmod(path, info.Mode().Perm()|0o700)
+		}
+		st := info.Sys().(*syscall.Stat_t)
 		// A device marks a deletion in a layer, and the folders at the top are the box's own.
-		own := d == nil || d.Type()&fs.ModeDevice != 0 || d.IsDir() && (path == b.site.Scratch || filepath.Dir(path) == b.site.Scratch)
-		if readable && !own && st.Ctim.Nano() >= since.UnixNano() && !linked[st.Ino] {
+		own := d.Type()&fs.ModeDevice != 0 || d.IsDir() && (path == b.site.Scratch || filepath.Dir(path) == b.site.Scratch)
+		if !own && changedAt(st) >= since.UnixNano() && !linked[st.Ino] {
 			linked[st.Ino] = true
 			files, total = append(files, writtenFile{path, st.Blocks * 512, d.IsDir()}), total+st.Blocks*512
 		}

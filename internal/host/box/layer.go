@@ -2,7 +2,6 @@ package box
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/host/cache"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -60,7 +60,7 @@ func (b *Box) layers(ctx context.Context, spec Spec) (stack.Stack, error) {
 		}
 		dirs = append(dirs, dir)
 	}
-	for _, l := range spec.Layers {
+	for _, l := range slices.Concat(spec.ownSubject(), spec.Layers) {
 		dir, err := b.cache.Layer(ctx, l.key(b.Path()), cache.Label{Kind: l.Kind, Of: l.Over.Name},
 			func(dir string) error { return b.make(ctx, l, dir) })
 		if err != nil {
@@ -95,7 +95,7 @@ func (b *Box) make(ctx context.Context, l *Layer, dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := os.Rename(made[0], filepath.Join(dir, name)); err != nil {
+		if err := owner.Rename(made[0], filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/trvs/trvs/internal/host/stack"
@@ -40,16 +39,7 @@ func Revert(ctx context.Context, files stack.Stack, differences []stack.Differen
 		if d.Before.Kind == tree.Gone {
 			continue
 		}
-		to, err := files.Clear(d.Path)
-		if err == nil && d.Before.Regular() {
-			err = d.Before.CopyFile(to)
-		} else if err == nil {
-			var target string
-			if target, err = os.Readlink(d.Before.Path); err == nil {
-				err = os.Symlink(target, to)
-			}
-		}
-		if err != nil {
+		if err := files.Copy(d.Before, d.Path); err != nil {
 			return err
 		}
 	}

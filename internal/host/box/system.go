@@ -1,13 +1,13 @@
 package box
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/trvs/trvs/internal/core/digest"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -30,8 +30,10 @@ const (
 type System struct {
 	Key    digest.Digest // names what Layers hold
 	Layers stack.Stack   // topmost first; each has a [runner.System] folder
-	UID    int
-	GID    int
+	// Users says that the layers have owners. Without it, the user of the commands owns every file.
+	Users bool
+	owner.ID
+	Groups []int
 	// Dir, where commands start, and Home are absolute paths of the image with no link in them.
 	Dir, Home string
 	Scope     Scope
@@ -53,7 +55,7 @@ func (s *System) image() *runner.Image {
 	if s == nil {
 		return nil
 	}
-	return &runner.Image{UID: s.UID, GID: s.GID, Dir: s.Dir, Bind: s.Scope == OfSubject}
+	return &runner.Image{Users: s.Users, UID: s.UID, GID: s.GID, Groups: s.Groups, Dir: s.Dir, Bind: s.Scope == OfSubject}
 }
 
 func (p Spec) scope() Scope {
@@ -66,7 +68,7 @@ func (p Spec) scope() Scope {
 // Folder returns where [Box.Files] has one of [runner.Folders].
 func (b *Box) Folder(name string) string {
 	switch s := b.spec.System; {
-	case s != nil && name == runner.Home:
+	case s != nil && name == runner.Home && s.Home != SiteHome:
 		return path.Join(runner.System, s.Home)
 	case name == runner.Work && b.spec.scope() == OfFolder:
 		return path.Join(runner.System, s.Dir)
@@ -92,7 +94,7 @@ func (b *Box) Root() (stack.Stack, error) { return b.Files().Mkdirs(runner.Syste
 const aptFile = "etc/apt/apt.conf.d/00trvs"
 
 // fitImage makes the folder that commands start in, if an earlier one removed
-// it, and keeps apt from checking that it can become another user.
+// it, and with one user keeps apt from checking that it can become another.
 func (b *Box) fitImage() error {
 	if b.spec.System == nil {
 		return nil
@@ -101,7 +103,7 @@ func (b *Box) fitImage() error {
 	if err != nil {
 		return err
 	}
-	if n, err := root.Lookup(path.Dir(aptFile)); err == nil && n.Kind == tree.Dir {
+	if n, err := root.Lookup(path.Dir(aptFile)); err == nil && n.Kind == tree.Dir && !b.spec.System.Users {
 		if err := root.WriteFile(aptFile, []byte("APT::Sandbox::User \"root\";\n")); err != nil {
 			return err
 		}
@@ -109,7 +111,7 @@ func (b *Box) fitImage() error {
 	if n, err := root.Follow(b.spec.System.Dir); err == nil && n.Kind == tree.Dir {
 		return nil
 	}
-	_, err = root.Mkdirs(b.spec.System.Dir[1:])
+	_, err = root.MkdirsAs(b.spec.System.Dir[1:], b.User())
 	return err
 }
 
@@ -122,7 +124,7 @@ func (b *Box) KeepSystem(dir string) error {
 	if err := tree.Mkdir(dir); err != nil {
 		return err
 	}
-	return os.Rename(root[0], filepath.Join(dir, runner.System))
+	return owner.Rename(root[0], filepath.Join(dir, runner.System))
 }
 
 // Underlay adds a layer of the cache below all the box's others.

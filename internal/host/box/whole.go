@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/store"
@@ -19,21 +19,27 @@ import (
 )
 
 // ModesFile is the entry in which a changeset of a whole image holds what its
-// other entries cannot: modes, empty folders, removed folders and FIFOs. No
+// other entries cannot: modes, owners, empty folders, removed folders and FIFOs. No
 // command can write to that path. After a version line, each line is
 //
 //	<d, f, p or -> <mode, in octal> <quoted path>
+//	o <user>:<group> <quoted path>
+//
+// A file with no line of the second kind is version 1. A path without one has the owner that [stack.Stack] gives it.
 const ModesFile = "trvs/modes"
 
 const (
 	modesHeader  = "trvs.modes.v1\n"
+	ownersHeader = "trvs.modes.v2\n"
 	maxModesFile = 64 << 20
 	fifo         = tree.Kind('p')
+	owned        = tree.Kind('o')
 )
 
 type modeLine struct {
 	kind tree.Kind
 	mode uint32
+	who  owner.ID
 	path string
 }
 
@@ -65,21 +71,23 @@ func (b *Box) modes(ctx context.Context, into store.Writer) (tree.Changeset, err
 	if err != nil {
 		return nil, err
 	}
-	w := &modeWalk{scratch: b.site.Scratch + "/", skip: b.skipping()}
-	if err := w.dir("", before.Dir, after); err != nil || len(w.lines) == 0 {
+	w := &modeWalk{scratch: b.site.Scratch + "/", skip: b.skipping(), header: modesHeader}
+	if err := w.dir("", before.Dir, after, before.Owner() != owner.ID{}); err != nil || len(w.lines) == 0 {
 		return nil, err
 	}
-	d, size, err := into.Put(ctx, strings.NewReader(modesHeader+string(w.lines)))
+	d, size, err := into.Put(ctx, strings.NewReader(w.header+string(w.lines)))
 	return tree.Changeset{{Path: ModesFile, Kind: tree.File, Digest: d, Size: size}}, err
 }
 
 type modeWalk struct {
 	scratch string
 	skip    func(path string) bool
+	header  string
 	lines   []byte
 }
 
-func (w *modeWalk) dir(dir string, before, after stack.Stack) error {
+// dir is told whether a folder on the way was not root's, so that what is new may inherit another owner.
+func (w *modeWalk) dir(dir string, before, after stack.Stack, foreign bool) error {
 	look := after[:1]
 	if len(after) == 1 { // it hides all that was there
 		look = slices.Concat(after, before)
@@ -104,8 +112,12 @@ func (w *modeWalk) dir(dir string, before, after stack.Stack) error {
 		if kind := noted(was, is); kind != 0 {
 			w.lines = fmt.Appendf(w.lines, "%c %o %+q\n", kind, unixMode(is.Info), path)
 		}
+		foreign := foreign || was.Owner() != owner.ID{}
+		if needsOwner(was, is, foreign) {
+			w.header, w.lines = ownersHeader, fmt.Appendf(w.lines, "%c %d:%d %+q\n", owned, is.Owner().UID, is.Owner().GID, path)
+		}
 		if is.Kind == tree.Dir && strings.HasPrefix(is.Path, w.scratch) {
-			if err := w.dir(path, was.Dir, is.Dir); err != nil {
+			if err := w.dir(path, was.Dir, is.Dir, foreign); err != nil {
 				return err
 			}
 		}
@@ -129,27 +141,42 @@ func noted(was, is stack.Node) tree.Kind {
 	return 0
 }
 
-func unixMode(info fs.FileInfo) (mode uint32) {
+// needsOwner reports whether a path may get another owner than it has, if nothing is said.
+func needsOwner(was, is stack.Node, foreign bool) bool {
+	switch {
+	case is.Info == nil || is.Info.Mode()&fs.ModeSocket != 0:
+		return false
+	case was.Kind == is.Kind && is.Kind != tree.Gone:
+		return was.Owner() != is.Owner()
+	}
+	return foreign || is.Owner() != owner.ID{}
+}
+
+func unixMode(info fs.FileInfo) uint32 {
 	if info == nil {
 		return 0
 	}
-	for bit, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
-		if info.Mode()&flag != 0 {
-			mode |= 0o1000 << bit
-		}
-	}
-	return mode | uint32(info.Mode().Perm())
+	return owner.Bits(info.Mode())
 }
 
 func decodeModes(data []byte) (lines []modeLine, err error) {
 	data, ok := bytes.CutPrefix(data, []byte(modesHeader))
+	kinds := []tree.Kind{tree.Dir, tree.File, tree.Gone, fifo}
+	if !ok {
+		data, ok = bytes.CutPrefix(data, []byte(ownersHeader))
+		kinds = append(kinds, owned)
+	}
 	if !ok {
 		return nil, fault.New(tree.Malformed, "a changeset's list of modes has an unknown version").Then("upgrade trvs")
 	}
 	for line := range bytes.Lines(data) {
 		var l modeLine
-		_, err := fmt.Sscanf(string(line), "%c %o %q\n", &l.kind, &l.mode, &l.path)
-		if err != nil || l.mode > 0o7777 || !tree.ValidPath(l.path) || !slices.Contains([]tree.Kind{tree.Dir, tree.File, tree.Gone, fifo}, l.kind) {
+		if tree.Kind(line[0]) == owned {
+			_, err = fmt.Sscanf(string(line), "%c %d:%d %q\n", &l.kind, &l.who.UID, &l.who.GID, &l.path)
+		} else {
+			_, err = fmt.Sscanf(string(line), "%c %o %q\n", &l.kind, &l.mode, &l.path)
+		}
+		if err != nil || l.mode > 0o7777 || !l.who.InRange() || !tree.ValidPath(l.path) || !slices.Contains(kinds, l.kind) {
 			return nil, fault.New(tree.Malformed, "a changeset's list of modes has the malformed line %.200q", line)
 		}
 		lines = append(lines, l)
@@ -158,7 +185,7 @@ func decodeModes(data []byte) (lines []modeLine, err error) {
 }
 
 // Apply makes changes, such as those that [Box.Changes] found, to the workspace.
-// In a whole image, a path for which keep holds also keeps its mode.
+// In a whole image, a path for which keep holds also keeps its mode and its owner.
 func (b *Box) Apply(ctx context.Context, blobs store.Reader, changes tree.Changeset, keep func(path string) bool) error {
 	work, err := b.Work()
 	if err != nil {
@@ -188,43 +215,47 @@ func (b *Box) Apply(ctx context.Context, blobs store.Reader, changes tree.Change
 	if err := work.Apply(ctx, blobs, files); err != nil {
 		return err
 	}
+	lines = slices.DeleteFunc(lines, func(l modeLine) bool { return keep(l.path) })
+	if !b.spec.System.Users && slices.ContainsFunc(lines, func(l modeLine) bool { return l.kind == owned }) {
+		return owner.Refusal("the changes give files to other users")
+	}
 	// Contents come before their folder, which may be closed to its owner.
 	for _, l := range slices.Backward(lines) {
-		if keep(l.path) {
-			continue
-		}
 		if err := l.apply(work); err != nil {
 			return err
+		}
+	}
+	// Owners come last, so that no folder passes its new one on.
+	for _, l := range lines {
+		if l.kind == owned {
+			if err := work.Chown(l.path, l.who); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
 func (l modeLine) apply(root stack.Stack) error {
-	top := root[0] + "/" + l.path
 	var err error
 	switch l.kind {
+	case owned:
+		return nil
 	case tree.Gone:
 		return root.Remove(l.path)
 	case tree.Dir:
 		_, err = root.Mkdirs(l.path)
 	case fifo:
-		if _, err = root.Clear(l.path); err == nil {
-			err = os.NewSyscallError("mkfifo "+top, unix.Mkfifo(top, 0o600))
-		}
+		err = root.Put(l.path, func(at string) error { return owner.Mknod(at, unix.S_IFIFO|0o600) })
 	default:
 		var n stack.Node
 		if n, err = root.Lookup(l.path); err != nil || !n.Regular() {
 			return err // the changeset had no room for it
 		}
-		if n.Path != top {
-			if _, err = root.Clear(l.path); err == nil {
-				err = n.CopyFile(top)
-			}
-		}
+		_, err = root.Raise(l.path)
 	}
 	if err != nil {
 		return err
 	}
-	return os.NewSyscallError("chmod "+top, unix.Chmod(top, l.mode))
+	return owner.Chmod(root[0]+"/"+l.path, owner.Mode(l.mode))
 }

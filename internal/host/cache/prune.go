@@ -11,7 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 )
 
 // Item is a part of the cache that is kept or removed whole.
@@ -50,7 +52,10 @@ func Survey(dir string, remove func(Item) bool) ([]Item, error) {
 		for _, path := range item.paths {
 			item.Bytes += size(path)
 		}
-		if err := item.visit(remove); err != nil {
+		if err := item.visit(remove); errors.Is(err, fs.ErrPermission) && strings.HasPrefix(item.Kind, "image") {
+			return nil, fault.New(Unusable, "cannot remove a layer whose files belong to an image's users: %w", err).
+				Then("give this user the range in /etc/subuid and /etc/subgid that it had, and newuidmap, or remove %s as root", item.paths[1])
+		} else if err != nil {
 			return nil, unusable(err)
 		}
 	}
@@ -102,9 +107,9 @@ func layerItems(dir string) (items []Item) {
 }
 
 func size(path string) (total int64) {
-	_ = filepath.WalkDir(path, func(_ string, d fs.DirEntry, err error) error {
+	_ = owner.WalkDir(path, func(file string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
-			if info, err := d.Info(); err == nil {
+			if info, err := owner.Lstat(file); err == nil {
 				total += info.Size()
 			}
 		}

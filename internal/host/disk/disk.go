@@ -19,6 +19,7 @@ import (
 	"github.com/trvs/trvs/internal/core/canon"
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/host/owner"
 )
 
 // ErrTooLarge is wrapped by reads that pass their limit.
@@ -36,7 +37,7 @@ func TempName(dir string) string { return filepath.Join(dir, TempPrefix+rand.Tex
 
 // Open opens a regular file for reading. It never blocks on a FIFO.
 func Open(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := owner.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,7 +89,7 @@ func Has(elem ...string) bool {
 // neither atomic nor durable: it fills a folder that is published later.
 func Create(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	// O_NONBLOCK means nothing to a file, but spares Go four calls to find that out.
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
+	f, err := owner.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func WriteFile(path string, data []byte) error { return Write(path, 0o644, Data(
 // path is a folder that holds anything, the error wraps [fs.ErrExist].
 func Publish(temp, path string) error {
 	var paths []string
-	err := filepath.WalkDir(temp, func(p string, d fs.DirEntry, err error) error {
+	err := owner.WalkDir(temp, func(p string, d fs.DirEntry, err error) error {
 		if err != nil || len(paths) > fewFiles {
 			return filepath.SkipAll
 		}
@@ -161,7 +162,7 @@ func Publish(temp, path string) error {
 	return Sync(filepath.Dir(path))
 }
 
-// RemoveAll removes path and all below it, whatever modes a command left there.
+// RemoveAll removes path and all below it, whatever modes and owners a command left there.
 func RemoveAll(path string) error {
 	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
 		return err
@@ -170,7 +171,7 @@ func RemoveAll(path string) error {
 		unlock(parent, filepath.Base(path))
 		_ = parent.Close()
 	}
-	return os.RemoveAll(path)
+	return owner.RemoveAll(path)
 }
 
 // unlock opens up the folder name and those in it. It descends by handle,

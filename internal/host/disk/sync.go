@@ -5,6 +5,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/trvs/trvs/internal/host/owner"
 )
 
 // fewFiles is the most that are flushed one by one. Past it, flushing their
@@ -43,7 +45,7 @@ func syncInTurn(paths []string) error {
 }
 
 func withFile(path string, do func(*os.File) error) error {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := owner.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}

@@ -246,7 +246,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(it.Archive(f, it.Symlink("l", ".."), it.File("l/a", "1"), it.HardLink("h", "a"), it.File(".wh.b", "")))
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		dir := t.TempDir()
-		_ = unpack(bytes.NewReader(archive), dir+"/layer")
+		_ = unpack(bytes.NewReader(archive), dir+"/layer", false)
 		if beside, _ := filepath.Glob(dir + "/*"); len(beside) != 1 {
 			t.Errorf("unpacking made %q", beside)
 		}

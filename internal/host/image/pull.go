@@ -126,7 +126,7 @@ func (p *pull) unpack(ctx context.Context, id v1.Hash, dir string) error {
 	sum := sha256.New()
 	in := &watchedLayer{ctx: ctx, pull: p, r: io.TeeReader(archive, sum)}
 	buffered := bufio.NewReaderSize(in, 256<<10)
-	if err = unpack(buffered, dir); err != nil && fault.CodeOf(err) != Unsafe && in.err == nil {
+	if err = unpack(buffered, dir, false); err != nil && fault.CodeOf(err) != Unsafe && in.err == nil {
 		return err
 	}
 	// The rest is read even after a bad entry, since damage on the way is the likelier cause.

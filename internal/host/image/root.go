@@ -2,6 +2,8 @@ package image
 
 import (
 	"cmp"
+	"errors"
+	"iter"
 	"path"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/box"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/toolchain"
@@ -18,6 +21,9 @@ import (
 
 const defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+// ErrPastRange is wrapped when commands are to run as a user whom only an image with one user can have.
+var ErrPastRange = errors.New("an id past the range that images get")
+
 // Root is an image whose layers are in the cache, with its settings.
 type Root struct {
 	Key       digest.Digest // names what Layers hold
@@ -25,6 +31,8 @@ type Root struct {
 	Env       []string
 	User, Dir string // as in USER and WORKDIR
 	Shell     []string
+	// Users says that its files have owners, and its commands real users.
+	Users bool
 }
 
 // Path returns the PATH of the image's commands.
@@ -42,9 +50,12 @@ func (r *Root) System(scope box.Scope) (*box.System, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &box.System{Key: r.Key, Layers: r.Layers, Scope: scope}
+	s := &box.System{Key: r.Key, Layers: r.Layers, Scope: scope, Users: r.Users}
 	if err := findUser(s, files, r.User); err != nil {
 		return nil, nil, err
+	}
+	if r.Users && !s.ID.InRange() {
+		return nil, nil, fault.New(Unsupported, "the user %q of the image has %w", r.User, ErrPastRange).Then("use a user and a group up to %d", owner.Last)
 	}
 	env := toolchain.Merge([]string{defaultPath, "HOME=" + s.Home}, r.Env)
 	s.Home, s.Dir = cmp.Or(Getenv(env, "HOME"), s.Home), r.Dir
@@ -59,6 +70,23 @@ func (r *Root) System(scope box.Scope) (*box.System, []string, error) {
 	return s, env, nil
 }
 
+// Owner returns who gets files that are given to user, as in COPY --chown. Its group is by default the
+// one with the user's own number. In an image with one user, that is always root.
+func (r *Root) Owner(user string) (owner.ID, error) {
+	files, err := r.Files()
+	if err != nil {
+		return owner.ID{}, err
+	}
+	var s box.System
+	if err := findUser(&s, files, user); err != nil || !r.Users {
+		return owner.ID{}, err
+	}
+	if !strings.Contains(user, ":") {
+		s.GID = s.UID
+	}
+	return owner.ID{UID: min(s.UID, owner.Last), GID: min(s.GID, owner.Last)}, nil
+}
+
 // Getenv returns a variable of env, or "".
 func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
@@ -69,7 +97,7 @@ func Getenv(env []string, name string) string {
 	return ""
 }
 
-// findUser fills in the ids and the home of user, which is name[:group], either part a name or a number.
+// findUser fills in the ids, the other groups and the home of user, which is name[:group], either part a name or a number.
 func findUser(s *box.System, files stack.Stack, user string) error {
 	name, group, _ := strings.Cut(user, ":")
 	name = cmp.Or(name, "root")
@@ -78,7 +106,7 @@ func findUser(s *box.System, files stack.Stack, user string) error {
 		uid, home = "0", "/root"
 	}
 	if fields := account(files, "etc/passwd", name); len(fields) > 5 {
-		uid, gid, home = fields[2], fields[3], cmp.Or(fields[5], "/")
+		name, uid, gid, home = fields[0], fields[2], fields[3], cmp.Or(fields[5], "/")
 	}
 	if fields := account(files, "etc/group", group); fields != nil {
 		gid = fields[2]
@@ -91,19 +119,38 @@ func findUser(s *box.System, files stack.Stack, user string) error {
 		return fault.New(Unsupported, "the image has no user %q", user).Then("name one of its /etc/passwd, or a number")
 	}
 	s.UID, s.GID, s.Home = int(u), int(g), home
+	if group != "" { // as with Docker, a group that is named is the only one
+		return nil
+	}
+	for fields := range accounts(files, "etc/group") {
+		if id, err := strconv.Atoi(fields[2]); err == nil && id >= 0 && id <= owner.Last && len(fields) > 3 && slices.Contains(strings.Split(fields[3], ","), name) {
+			s.Groups = append(s.Groups, id)
+		}
+	}
 	return nil
 }
 
 // account returns the fields of the line that has a name or a number.
 func account(files stack.Stack, table, who string) []string {
-	resolved, _ := files.Resolve(table)
-	data, _ := files.ReadFile(resolved, 16<<20) // an image need not have the file
-	for line := range strings.Lines(string(data)) {
-		if fields := strings.Split(strings.TrimSpace(line), ":"); who != "" && len(fields) > 2 && (fields[0] == who || fields[2] == who) {
+	for fields := range accounts(files, table) {
+		if who != "" && (fields[0] == who || fields[2] == who) {
 			return fields
 		}
 	}
 	return nil
+}
+
+// accounts gives the fields of each line that has at least three.
+func accounts(files stack.Stack, table string) iter.Seq[[]string] {
+	resolved, _ := files.Resolve(table)
+	data, _ := files.ReadFile(resolved, 16<<20) // an image need not have the file
+	return func(yield func([]string) bool) {
+		for line := range strings.Lines(string(data)) {
+			if fields := strings.Split(strings.TrimSpace(line), ":"); len(fields) > 2 && !yield(fields) {
+				return
+			}
+		}
+	}
 }
 
 // HasProgram reports whether a program can be found in files, by its path or on the PATH of env.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -36,10 +37,10 @@ func unsafe(format string, args ...any) error {
 }
 
 // unpack writes a layer's archive into the new folder dir, in the form that an
-// overlay reads. Owners, devices, attributes and set-id bits of files are left
-// out, and the owner may always read a file and change a folder.
-func unpack(archive io.Reader, dir string) error {
-	u := &unpacker{root: stack.Stack{filepath.Join(dir, runner.System)}, dirs: map[string]string{}}
+// overlay reads. Devices and attributes are left out, and so, without users, are owners and
+// the set-id bits of files. Root may always read its files and change its folders.
+func unpack(archive io.Reader, dir string, users bool) error {
+	u := &unpacker{root: stack.Stack{filepath.Join(dir, runner.System)}, users: users, dirs: map[string]string{}, owned: map[string]ownership{}}
 	if err := errors.Join(tree.Mkdir(dir), tree.Mkdir(u.root[0])); err != nil {
 		return err
 	}
@@ -60,7 +61,10 @@ func unpack(archive io.Reader, dir string) error {
 }
 
 type unpacker struct {
-	root stack.Stack
+	root  stack.Stack
+	users bool
+	// owned has the folders that are not root's, by their paths. They are given away last, since filling them costs more afterwards.
+	owned map[string]ownership
 	// dirs maps folders, as the archive names them, to where they are. It is
 	// emptied whenever something is replaced, which may change where a name leads.
 	dirs   map[string]string
@@ -117,6 +121,9 @@ func (u *unpacker) entry(h *tar.Header, content io.Reader) error {
 		return nil
 	}
 	to, mode := parent+"/"+base, h.FileInfo().Mode()
+	if h.Typeflag == tar.TypeDir {
+		u.noteFolder(to, h)
+	}
 	if old, err := os.Lstat(to); err == nil && old.IsDir() && h.Typeflag == tar.TypeDir {
 		return os.Chmod(to, mode&stack.Permissions|0o700)
 	} else if err == nil {
@@ -129,15 +136,20 @@ func (u *unpacker) entry(h *tar.Header, content io.Reader) error {
 	case tar.TypeDir:
 		return errors.Join(os.Mkdir(to, 0o700), os.Chmod(to, mode&stack.Permissions|0o700))
 	case tar.TypeReg, tar.TypeGNUSparse:
-		return writeFile(to, h, content)
+		err = writeFile(to, h, content)
 	case tar.TypeSymlink:
-		return os.Symlink(h.Linkname, to)
+		err = os.Symlink(h.Linkname, to)
 	case tar.TypeLink:
 		return u.hardLink(to, h.Linkname)
 	case tar.TypeFifo:
-		return os.NewSyscallError("mkfifo", unix.Mkfifo(to, uint32(mode.Perm())))
+		err = os.NewSyscallError("mkfifo", unix.Mkfifo(to, uint32(mode.Perm())))
+	default:
+		return nil
 	}
-	return nil
+	if err != nil || !u.users {
+		return err
+	}
+	return ownershipOf(h).apply(to)
 }
 
 func writeFile(to string, h *tar.Header, content io.Reader) error {
@@ -175,7 +187,7 @@ func (u *unpacker) hardLink(to, linkname string) error {
 		u.links = append(u.links, link{strings.TrimPrefix(to, u.root[0]+"/"), name})
 		return nil
 	default:
-		return os.NewSyscallError("link", unix.Linkat(unix.AT_FDCWD, n.Path, unix.AT_FDCWD, to, 0))
+		return owner.Link(n.Path, to)
 	}
 }
 
@@ -199,8 +211,8 @@ func (u *unpacker) finish(dir string) error {
 			return err
 		}
 	}
-	if len(u.links) == 0 {
-		return nil
+	if err := u.giveFolders(); err != nil || len(u.links) == 0 {
+		return err
 	}
 	data, err := json.Marshal(u.links, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -237,11 +249,7 @@ func copyLinks(links []link, below stack.Stack, dir string) error {
 		if err != nil {
 			return err
 		}
-		to, err := root.Clear(l.Path)
-		if err != nil {
-			return err
-		}
-		if err := n.CopyFile(to); err != nil {
+		if err := root.Copy(n, l.Path); err != nil {
 			return err
 		}
 	}

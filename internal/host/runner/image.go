@@ -13,14 +13,22 @@ const HostRoot = "/trvs/host"
 // Image makes the site's [System] folder the root that commands see, writable,
 // in place of the machine's system. Only a runner that isolates can do so.
 type Image struct {
-	// UID and GID are the one user that exists, who owns every file. User 0
-	// may ignore modes, and is told that changes of owner and user succeed.
+	// Users gives commands the machine's range of ids, whose root is the caller. The layers must have been made for that.
+	// Without it only the command's user exists, who owns every file. If that is 0, it is told that changes of owner and user succeed.
+	Users bool
+	// UID, GID and Groups are who commands run as.
 	UID, GID int
+	Groups   []int
+	// NoPretence stops a command, with [NeedsUsers], as soon as it tries to become a user who does not exist.
+	NoPretence bool
 	// Dir is the folder of the image that [Command.Dir] means by [Work].
 	Dir string
 	// Bind shows the site's [Work] folder at Dir.
 	Bind bool
 }
+
+// NeedsUsers is how a command ends under [Image.NoPretence].
+const NeedsUsers Ending = "needs_users"
 
 // The files that a runner writes into an image for each command, relative to its root.
 const (

@@ -1,13 +1,14 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 )
@@ -42,7 +43,7 @@ func (s Stack) Fresh(name string) (Stack, error) {
 	if err := disk.RemoveAll(top); err != nil {
 		return nil, err
 	}
-	if err := tree.Mkdir(top); err != nil {
+	if err := cmp.Or(tree.Mkdir(top), inherit(top, nil)); err != nil {
 		return nil, err
 	}
 	below, err := s[1:].Child(name)
@@ -52,7 +53,7 @@ func (s Stack) Fresh(name string) (Stack, error) {
 	return Stack{top}, err
 }
 
-// Clear makes room for a file at path, and returns where to create it.
+// Clear makes room for a file at path, and returns where to create it. In an image, use [Stack.Put].
 func (s Stack) Clear(path string) (string, error) {
 	dir, name := tree.Split(path)
 	parent, err := s.Mkdirs(dir)
@@ -65,11 +66,7 @@ func (s Stack) Clear(path string) (string, error) {
 
 // WriteFile puts a file at path, in place of whatever is in its way.
 func (s Stack) WriteFile(path string, data []byte) error {
-	top, err := s.Clear(path)
-	if err != nil {
-		return err
-	}
-	return disk.Create(top, 0o644, disk.Data(data))
+	return s.Put(path, func(at string) error { return disk.Create(at, 0o644, disk.Data(data)) })
 }
 
 // Remove removes path, with all below it. It need not exist.
@@ -109,11 +106,7 @@ func (s Stack) Apply(ctx context.Context, blobs store.Reader, changes tree.Chang
 		if e.Kind == tree.Gone {
 			continue
 		}
-		top, err := s.Clear(e.Path)
-		if err != nil {
-			return err
-		}
-		if err := tree.Place(ctx, blobs, e, top); err != nil {
+		if err := s.Put(e.Path, func(at string) error { return tree.Place(ctx, blobs, e, at) }); err != nil {
 			return err
 		}
 	}
@@ -139,7 +132,7 @@ func (s Stack) prune(dir string) error {
 	return nil
 }
 
-// CopyTo copies all that the stack shows into the folder dir, with modes and times.
+// CopyTo copies all that the stack shows into the folder dir, with modes, owners and times.
 func (s Stack) CopyTo(ctx context.Context, dir string) error {
 	return s.Walk("", func(path string, n Node) error {
 		if err := ctx.Err(); err != nil {
@@ -150,13 +143,9 @@ func (s Stack) CopyTo(ctx context.Context, dir string) error {
 		case tree.Gone:
 			return nil
 		case tree.Dir:
-			return tree.Mkdir(to)
+			return cmp.Or(tree.Mkdir(to), give(to, n.Owner()))
 		case tree.Link:
-			target, err := os.Readlink(n.Path)
-			if err != nil {
-				return err
-			}
-			return os.Symlink(target, to)
+			return copyLink(n, to)
 		default:
 			return copyFile(n, to)
 		}
@@ -173,5 +162,13 @@ func copyFile(n Node, to string) error {
 	if err != nil {
 		return err
 	}
-	return os.Chtimes(to, n.Info.ModTime(), n.Info.ModTime())
+	return cmp.Or(owner.Chtimes(to, n.Info.ModTime()), give(to, n.Owner()))
+}
+
+func copyLink(n Node, to string) error {
+	target, err := owner.Readlink(n.Path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(owner.Symlink(target, to), give(to, n.Owner()))
 }

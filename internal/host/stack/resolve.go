@@ -1,12 +1,13 @@
 package stack
 
 import (
+	"cmp"
 	"io/fs"
-	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
@@ -32,7 +33,7 @@ func (s Stack) Resolve(path string) (string, error) {
 			at = tree.Join(at, name)
 			continue
 		}
-		target, err := os.Readlink(n.Path)
+		target, err := owner.Readlink(n.Path)
 		if err != nil {
 			return "", err
 		}
@@ -57,24 +58,28 @@ func (s Stack) Follow(path string) (Node, error) {
 
 // Hide makes the mark at path, in one layer, that hides that name in the layers below.
 func Hide(path string) error {
-	return os.NewSyscallError("mknod "+path, unix.Mknod(path, unix.S_IFCHR, 0))
+	return owner.Mknod(path, unix.S_IFCHR)
 }
 
 // MakeOpaque marks a folder of one layer as hiding the folders below it.
 func MakeOpaque(dir string) error {
-	return os.NewSyscallError("setxattr "+dir, unix.Lsetxattr(dir, opaqueAttr, []byte("y"), 0))
+	return owner.Mark(dir, opaqueAttr)
 }
 
-// CopyFile copies a regular file, with its permissions and time, to a path where nothing is.
+// CopyFile copies a regular file, with its permissions, owner and time, to a path where nothing is.
 func (n Node) CopyFile(to string) error { return copyFile(n, to) }
 
 // Permissions are the bits of a mode that chmod sets.
 const Permissions = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// mkdirLike makes a folder over a lower one. The topmost folder's mode is the one that shows.
+// mkdirLike makes a folder over a lower one. The topmost folder's mode and owner are those that show.
 func mkdirLike(top string, lower fs.FileInfo) error {
-	if err := os.Mkdir(top, 0o700); err != nil {
+	mode, who := lower.Mode()&Permissions, owner.Of(lower)
+	if who.UID == 0 {
+		mode |= 0o700
+	}
+	if err := owner.Mkdir(top, 0o700); err != nil {
 		return err
 	}
-	return os.Chmod(top, lower.Mode()&Permissions|0o700)
+	return cmp.Or(give(top, who), owner.Chmod(top, mode))
 }

@@ -4,6 +4,8 @@
 // hides a name, and a folder marked opaque hides the folders below it. It never
 // follows a link, so whatever a command left cannot lead it out of the stack.
 // No command may run on the stack meanwhile.
+//
+// In an image with users, what it makes belongs to the owner of what that replaces, or else of its folder.
 package stack
 
 import (
@@ -14,9 +16,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
@@ -38,7 +39,7 @@ func (s Stack) Child(name string) (Node, error) {
 	n := Node{Kind: tree.Gone}
 	for i, layer := range s {
 		path := layer + "/" + name
-		info, err := os.Lstat(path)
+		info, err := owner.Lstat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
@@ -55,25 +56,19 @@ func (s Stack) Child(name string) (Node, error) {
 		if err := allow(path, info, 0o500); err != nil {
 			return n, err
 		}
-		if n.Dir = append(n.Dir, path); i+1 < len(s) && opaque(path) {
+		if n.Dir = append(n.Dir, path); i+1 < len(s) && owner.Marked(path, opaqueAttr) {
 			break
 		}
 	}
 	return n, nil
 }
 
-// allow gives the owner permissions that a command took away.
+// allow gives the owner permissions that a command took away. Another user's file needs none of its own.
 func allow(path string, info fs.FileInfo, perm fs.FileMode) error {
-	if info.Mode()&perm == perm {
+	if info.Mode()&perm == perm || owner.Of(info).UID != 0 {
 		return nil
 	}
-	return os.Chmod(path, info.Mode()|perm)
-}
-
-func opaque(dir string) bool {
-	var value [1]byte
-	n, err := unix.Lgetxattr(dir, opaqueAttr, value[:])
-	return err == nil && n == 1 && value[0] == 'y'
+	return owner.Chmod(path, info.Mode()|perm)
 }
 
 // Lookup returns what the stack shows at a clean, relative path.
@@ -91,7 +86,7 @@ func (s Stack) Lookup(path string) (n Node, err error) {
 func (s Stack) Names() ([]string, error) {
 	var names []string
 	for _, layer := range s {
-		dir, err := os.Open(layer)
+		dir, err := owner.OpenFile(layer, os.O_RDONLY, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/store"
 )
 
@@ -71,7 +72,7 @@ func Place(ctx context.Context, blobs store.Reader, e Entry, path string) error 
 		if err != nil {
 			return err
 		}
-		return os.Symlink(string(target), path)
+		return owner.Symlink(string(target), path)
 	}
 	perm := fs.FileMode(0o644)
 	if e.Kind == Exec {
@@ -82,10 +83,10 @@ func Place(ctx context.Context, blobs store.Reader, e Entry, path string) error 
 
 // Mkdir makes a folder with mode 0755, whatever the umask.
 func Mkdir(path string) error {
-	if err := os.Mkdir(path, 0o755); err != nil {
+	if err := owner.Mkdir(path, 0o755); err != nil {
 		return err
 	}
-	return os.Chmod(path, 0o755)
+	return owner.Chmod(path, 0o755)
 }
 
 // KindOf returns the kind of a file with that mode, or [Gone] for what a tree
@@ -108,7 +109,7 @@ func KindOf(mode fs.FileMode) Kind {
 // Content opens the bytes of a file, or the target of a link, without following it.
 func Content(path string, kind Kind) (io.ReadCloser, error) {
 	if kind == Link {
-		target, err := os.Readlink(path)
+		target, err := owner.Readlink(path)
 		return io.NopCloser(strings.NewReader(target)), err
 	}
 	f, _, err := disk.Open(path)

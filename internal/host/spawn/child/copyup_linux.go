@@ -61,6 +61,11 @@ func copyUp(e entry, depth int) (done bool) {
 	}
 	made := spare.open(syscall.O_RDONLY)
 	defer func() { _ = syscall.Close(made) }()
+	// Another user, who may not open the old folder, could have put one of their own in the spare's place.
+	var fresh syscall.Stat_t
+	if user != nil && (syscall.Fstat(made, &fresh) != nil || fresh.Uid != 0 || fresh.Mode&0o077 != 0) {
+		return false
+	}
 	_ = syscall.Fchmod(old, st.Mode|0o700)
 	kept := made
 	if done = moveAll(old, made, depth) && rename(spare, e, 0) == 0; !done {
@@ -70,24 +75,32 @@ func copyUp(e entry, depth int) (done bool) {
 	}
 	times := [2]syscall.Timespec{st.Atim, st.Mtim}
 	_, _, _ = syscall.Syscall6(syscall.SYS_UTIMENSAT, uintptr(kept), 0, uintptr(unsafe.Pointer(&times)), 0, 0, 0)
+	if user != nil {
+		_ = syscall.Fchown(kept, int(st.Uid), int(st.Gid))
+	}
 	_ = syscall.Fchmod(kept, st.Mode)
 	return done
 }
 
 func moveAll(from, to, depth int) bool {
+	return eachEntry(from, func(e entry) bool { return move(e, entry{to, e.name}, depth) })
+}
+
+// eachEntry visits what an open folder holds, and reports whether it read all and each visit succeeded.
+func eachEntry(folder int, visit func(entry) bool) bool {
 	const lengthAt, nameAt = 16, 19 // in struct linux_dirent64
 	var buf [4096]byte
 	for {
-		n, _, errno := syscall.Syscall(syscall.SYS_GETDENTS64, uintptr(from), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)))
+		n, _, errno := syscall.Syscall(syscall.SYS_GETDENTS64, uintptr(folder), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)))
 		if errno != 0 || n == 0 {
 			return errno == 0
 		}
 		for rest := buf[:n]; len(rest) > 0; {
 			length := int(rest[lengthAt]) | int(rest[lengthAt+1])<<8
-			e := entry{parent: from}
+			e := entry{parent: folder}
 			copy(e.name[:], rest[nameAt:length])
 			rest = rest[length:]
-			if string(e.name[:2]) != ".\x00" && string(e.name[:3]) != "..\x00" && !move(e, entry{to, e.name}, depth) {
+			if string(e.name[:2]) != ".\x00" && string(e.name[:3]) != "..\x00" && !visit(e) {
 				return false
 			}
 		}
