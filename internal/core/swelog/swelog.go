@@ -3,6 +3,11 @@
 // The ids in its data sets are whatever its parsers once made of a log, flaws
 // included, so these parsers make the same ids. Memory grows with the number of
 // tests, never with what they print.
+//
+// The results that count are those between the two marks, or the whole log's if
+// there are none there. The last result of an id wins. An id that was cut inside
+// its brackets is matched by prefix, if all matches agree. A status such as
+// "PASSED:", which SWE-bench puts in neither list, is no pass.
 package swelog
 
 import (
@@ -57,6 +62,8 @@ type Rules struct {
 type results struct {
 	status map[string]string
 	bytes  int
+	// atEnd, if a parser sets it, runs after the last line.
+	atEnd func()
 }
 
 func (r *results) set(id, status string) {
@@ -121,6 +128,11 @@ func read(parser string, r io.Reader) *log {
 	lines.Split(splitLines)
 	for lines.Scan() {
 		l.line(lines.Text())
+	}
+	for _, found := range []*results{&l.marked, &l.whole} {
+		if found.atEnd != nil {
+			found.atEnd()
+		}
 	}
 	return l
 }
@@ -197,7 +209,7 @@ func (rules Rules) outcome(found results, id string, ifSkipped testreport.Outcom
 	if rules.FailOnly && status != failed {
 		return testreport.Passed
 	}
-	if !ok && strings.Count(id, "[") > strings.Count(id, "]") {
+	if !ok && rules.Parser != Pro && strings.Count(id, "[") > strings.Count(id, "]") {
 		status = found.byPrefix(id)
 	}
 	switch status {

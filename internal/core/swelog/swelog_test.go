@@ -28,20 +28,31 @@ func TestParsersOnRealOutput(t *testing.T) {
 		{"django", "django", "test_ok (tests.T.test_ok)=PASSED;Spaces are kept in a docstring.=PASSED;test_noisy (tests.T.test_noisy)=PASSED;test_skip (tests.T.test_skip)=SKIPPED;" +
 			"test_bad (tests.T.test_bad)=FAILED;test_bad=FAILED;test_error (tests.T.test_error)=ERROR;test_error=ERROR"},
 	} {
-		data, err := os.ReadFile("testdata/" + tt.log + ".log")
-		if err != nil {
-			t.Fatal(err)
-		}
-		want := map[string]string{}
-		for pair := range strings.SplitSeq(tt.want, ";") {
-			id, status, _ := strings.Cut(pair, "=")
+		checkParser(t, tt.parser, strings.ReplaceAll(sample(t, tt.log), "test_a.py::", ""), tt.want)
+	}
+}
+
+func sample(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name + ".log")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// checkParser holds all that a parser finds in a log, with either line end, to pairs such as "a=PASSED;b=FAILED".
+func checkParser(t *testing.T, parser, log, pairs string) {
+	t.Helper()
+	want := map[string]string{}
+	for pair := range strings.SplitSeq(pairs, ";") {
+		if id, status, ok := strings.Cut(pair, "="); ok {
 			want[id] = status
 		}
-		for _, end := range []string{"\n", "\r\n"} {
-			log := strings.NewReplacer("test_a.py::", "", "\n", end).Replace(string(data))
-			if got := read("parse_log_"+tt.parser, strings.NewReader(log)).whole.status; !maps.Equal(got, want) {
-				t.Errorf("%s on %s:\n got %q\nwant %q", tt.parser, tt.log, got, want)
-			}
+	}
+	for _, end := range []string{"\n", "\r\n"} {
+		if got := read(prefix+parser, strings.NewReader(strings.ReplaceAll(log, "\n", end))).whole.status; !maps.Equal(got, want) {
+			t.Errorf("%s on %.80q:\n got %q\nwant %q", parser, log, got, want)
 		}
 	}
 }
@@ -96,6 +107,9 @@ func TestGrading(t *testing.T) {
 
 func FuzzGrade(f *testing.F) {
 	f.Add(marked("PASSED a[\nb ... ok\ntest_c F\n_ d.py:e _\r"))
+	for _, tt := range otherRunners {
+		f.Add(marked(sample(f, tt.log)))
+	}
 	f.Fuzz(func(t *testing.T, log string) {
 		for _, parser := range Parsers() {
 			r := strings.NewReader(log)
