@@ -22,9 +22,11 @@ func importSWEBenchCommand(a *app) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use: "swebench FILE -o SUITE", Short: "Make a suite of SWE-bench rows",
-		Long:    "Make a task of each row of a JSON, JSON Lines or Parquet file. Classic rows have no test command, so give one.\n\n" + importExits,
-		Example: "  trvs import swebench verified.parquet -o suite\n  trvs import swebench classic.json -o suite --test-command 'pytest -rA'",
-		Args:    operands("FILE"), DisableFlagsInUseLine: true,
+		Long: "Make a task of each row of a JSON, JSON Lines or Parquet file of up to 2 GiB. Rows of version 5 need no flags. " +
+			"Classic rows need a test command, and those of SWE-bench Pro their scripts. A task that is there already is never overwritten.\n\n" + importExits,
+		Example: "  trvs import swebench verified.parquet -o suite\n  trvs import swebench classic.json -o suite --commands commands.toml\n" +
+			"  trvs import swebench pro.parquet -o suite --scripts SWE-bench_Pro-os",
+		Args: operands("FILE"), DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := swebench.Import(cmd.Context(), args[0], output, o)
 			return a.showConverted(result, err, "imported", output)
@@ -32,12 +34,13 @@ func importSWEBenchCommand(a *app) *cobra.Command {
 	}
 	requiredOutputFlag(cmd, &output, "the suite's `folder`")
 	flags := cmd.Flags()
-	flags.StringVar(&o.Command.Test, "test-command", "", "for classic rows: the `command` that is given the test patch's files")
+	flags.StringVar(&o.Command.Test, "test-command", "", "for classic rows: the `command` that is given the test patch's files, less data files (for Django, their modules)")
 	flags.StringVar(&o.Command.Install, "install-command", "", "for classic rows: a `command` that runs before the tests")
 	flags.StringVar(&o.Command.Parser, "parser", "", "for classic rows: the log parser's `name` (default: by repository)")
 	flags.StringVar(&o.CommandsFile, "commands", "", "for classic rows: a TOML `file` of those three by repository and version")
-	flags.StringVar(&o.Image, "image", "", "each row's `image`, with {id} for its id in lower case")
-	flags.BoolVar(&o.Offline, "offline", false, "give the tests no network")
+	flags.StringVar(&o.Scripts, "scripts", "", "for SWE-bench Pro: the `folder` of its repository, which holds run_scripts")
+	flags.StringVar(&o.Image, "image", "", "another name or path for each row's `image`, with {id} for its id in lower case")
+	flags.BoolVar(&o.Offline, "offline", false, "give the tests no network, in place of the internet")
 	a.jsonFlag(cmd)
 	return cmd
 }

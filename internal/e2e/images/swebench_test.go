@@ -34,22 +34,33 @@ func jsonLines(t *testing.T, records ...map[string]any) (text string) {
 	return text
 }
 
+// layerOf returns the files at and below the paths of root that the patterns match.
+func layerOf(t *testing.T, root string, patterns ...string) v1.Layer {
+	t.Helper()
+	var entries []it.Entry
+	for _, pattern := range patterns {
+		tops, _ := filepath.Glob(filepath.Join(root, pattern))
+		for _, top := range tops {
+			err := filepath.WalkDir(top, func(path string, _ os.DirEntry, err error) error {
+				if data, err := os.ReadFile(path); err == nil {
+					entries = append(entries, it.File(strings.TrimPrefix(path, root), string(data)))
+				}
+				return err
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return it.Layer(t, entries...)
+}
+
 // instances imports a suite of rows that are alike but for their ids. Those whose id starts with v5 bring their own script.
 func instances(t *testing.T, ids ...string) string {
 	t.Helper()
 	dir := start(t, map[string]string{"lib.sh": library, "check.sh": ". ./lib.sh\necho PASSED old\n"})
-	var entries []it.Entry
 	shell(t, dir, "git init -q testbed; mv *.sh testbed; cd testbed; git add .; git -c user.name=x -c user.email=x@example.com commit -qm base; git tag base")
-	err := filepath.WalkDir(filepath.Join(dir, "testbed"), func(path string, e os.DirEntry, err error) error {
-		if data, err := os.ReadFile(path); err == nil {
-			entries = append(entries, it.File(strings.TrimPrefix(path, dir), string(data)))
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	name := it.Push(t, hub+"/"+strings.ToLower(t.Name()), it.Image(t, v1.Config{Env: []string{"PATH=/bin"}}, toolsLayer, it.Layer(t, entries...)))
+	name := it.Push(t, hub+"/"+strings.ToLower(t.Name()), it.Image(t, v1.Config{Env: []string{"PATH=/bin"}}, toolsLayer, layerOf(t, dir, "testbed")))
 	var rows []map[string]any
 	for _, id := range ids {
 		row := map[string]any{

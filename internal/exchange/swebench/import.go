@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,14 +24,20 @@ import (
 	"github.com/trvs/trvs/internal/study/suite"
 )
 
-// goldPatch is where an imported task keeps the row's own fix.
-const goldPatch = task.SolutionDir + "/gold.patch"
+// Files of an imported task.
+const (
+	goldPatch  = task.SolutionDir + "/gold.patch"
+	evalScript = task.TestsDir + "/eval.sh"
+	testPatch  = task.TestsDir + "/test.patch"
+)
 
 // Options are what rows may lack.
 type Options struct {
 	// Command serves each classic row that the table in CommandsFile has nothing for.
 	Command      Command
 	CommandsFile string
+	// Scripts is a checkout of SWE-bench Pro's repository, which has the scripts of its rows.
+	Scripts string
 	// Image, if set, names each row's image, with {id} for the row's id in lower case.
 	Image string
 	// Offline takes the network from the tests, which have it in SWE-bench.
@@ -80,8 +86,8 @@ func malformed(err error) error {
 
 func (r *row) check() error {
 	switch {
-	case r.Script == "" && r.ImageName+r.DockerhubTag != "":
-		return convert.Refuse("it is from a data set with rules of its own (SWE-smith, SWE-rebench or SWE-bench Pro)").Then("use that data set's Harbor form")
+	case r.Script == "" && r.ImageName != "" && !r.isPro():
+		return convert.Refuse("it is from a data set with rules of its own (SWE-smith or SWE-rebench)").Then("use that data set's Harbor form")
 	case r.needsAssets():
 		return convert.Refuse("its patches need image_assets, which are not fetched")
 	case text.Blank(r.Problem):
@@ -110,53 +116,76 @@ func (r *row) needsAssets() bool {
 }
 
 // files returns the task's folder.
-func (r *row) files(o Options, table []Command) (map[string]string, error) {
+func (r *row) files(o Options, table []Command) (files map[string]string, err error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	files := map[string]string{convert.InstructionsFile: r.Problem}
+	f := r.taskFile(o)
+	if r.isPro() {
+		files, err = r.proFiles(f, o)
+	} else {
+		files, err = r.testFiles(f, o, table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	files[convert.InstructionsFile] = r.instructions(f.Subject.Folder)
+	if r.Patch != "" {
+		files[goldPatch], files[task.SolutionDir+"/apply.sh"] = r.Patch, applyScript
+		f.Solution = convert.Script{Run: []string{"sh", "-c", "sh /solution/apply.sh </" + goldPatch}, Files: task.SolutionDir}
+	}
+	files[task.FileName], err = f.Text("Imported from SWE-bench.")
+	return files, err
+}
+
+// instructions ask for a change, since an agent that is given a bare issue often just answers it.
+func (r *row) instructions(folder string) string {
+	s := "Change the code of the repository in " + folder + " so that it resolves the issue below. " +
+		"Only the files that you leave there count. Tests that you cannot see will check them, so you need not add or edit tests.\n"
+	for _, part := range [][2]string{{"issue", r.Problem}, {"requirements", r.Requirements}, {"interface", r.Interface}} {
+		if !text.Blank(part[1]) {
+			s += fmt.Sprintf("\n<%s>\n%s\n</%[1]s>\n", part[0], strings.TrimRight(part[1], "\r\n"))
+		}
+	}
+	return s
+}
+
+// taskFile returns the keys that rows of every kind have.
+func (r *row) taskFile(o Options) *convert.TaskFile {
+	f := &convert.TaskFile{Family: r.Repo}
+	f.Environment.User = "root"
+	t := &f.Tests
+	t.Script = convert.Script{Run: []string{"/bin/bash", "/" + evalScript}, Files: task.TestsDir}
+	t.Format, t.FailOnly = task.MarkedLog, r.EvalType == "fail_only"
+	if t.FailToPass, t.PassToPass, t.Network = r.FailToPass, r.PassToPass, agent.Internet; o.Offline {
+		t.Network = agent.Disabled
+	}
+	if created := time.Time(r.CreatedAt); !created.IsZero() {
+		f.Origin = &convert.Origin{Date: created}
+	}
+	return f
+}
+
+// testFiles returns the tests of a classic row or one of version 5, and completes f.
+func (r *row) testFiles(f *convert.TaskFile, o Options, table []Command) (map[string]string, error) {
+	files := map[string]string{}
 	script, parser := r.Script, r.Parser
 	if script == "" {
 		c, err := r.command(table, o.Command)
 		if err != nil {
 			return nil, err
 		}
-		script, parser, files[task.TestsDir+"/test.patch"] = r.classicScript(c), c.Parser, r.TestPatch
+		script, parser, files[testPatch] = r.classicScript(c), c.Parser, r.TestPatch
 	}
-	if !slices.Contains(swelog.Parsers(), parser) {
+	if parser = parserFor(parser, script); !slices.Contains(swelog.Parsers(), parser) {
 		return nil, convert.Refuse("it needs the log parser %q", parser).Then("trvs has %s", strings.Join(swelog.Parsers(), ", "))
 	}
-	files[task.TestsDir+"/eval.sh"] = withExitCode(script)
-	f := r.taskFile(o, parser)
-	if err := image.CheckName(f.Environment.Image); err != nil {
-		return nil, err
-	}
-	if r.Patch != "" {
-		files[goldPatch], files[task.SolutionDir+"/apply.sh"] = r.Patch, applyScript
-		f.Solution = convert.Script{Run: []string{"sh", "-c", "sh /solution/apply.sh </" + goldPatch}, Files: task.SolutionDir}
-	}
-	var err error
-	files[task.FileName], err = f.Text("Imported from SWE-bench.")
-	return files, err
-}
-
-func (r *row) taskFile(o Options, parser string) *convert.TaskFile {
-	f := &convert.TaskFile{Family: r.Repo}
-	f.Subject.Folder, f.Environment.Image, f.Environment.User = "/testbed", r.image(o.Image), "root"
+	files[evalScript] = withExitCode(script)
+	f.Subject.Folder, f.Environment.Image = "/testbed", r.image(o.Image)
 	// The images activate this environment only in interactive shells, which agents do not start.
 	f.Environment.Env = map[string]string{"PATH": "/opt/miniconda3/envs/testbed/bin:" + task.ImagePath}
-	t := &f.Tests
-	t.Script = convert.Script{Run: []string{"/bin/bash", "/tests/eval.sh"}, Files: task.TestsDir}
-	t.Format, t.Parser, t.FailOnly, t.Timeout = task.MarkedLog, parser, r.EvalType == "fail_only", "30m"
-	if t.FailToPass, t.PassToPass, t.Network = r.FailToPass, r.PassToPass, agent.Unrestricted; o.Offline {
-		t.Network = agent.Disabled
-	}
-	if date, err := time.Parse(time.RFC3339, string(r.CreatedAt)); err == nil {
-		f.Origin = &convert.Origin{Date: date.UTC()}
-	} else if ms, err := strconv.ParseInt(string(r.CreatedAt), 10, 43); err == nil {
-		f.Origin = &convert.Origin{Date: time.UnixMilli(ms).UTC()}
-	}
-	return f
+	f.Tests.Parser, f.Tests.Timeout = parser, "30m"
+	return files, image.CheckName(f.Environment.Image)
 }
 
 func (r *row) image(template string) string {
@@ -165,6 +194,9 @@ func (r *row) image(template string) string {
 		return disk.Real(name)
 	} else if name != "" {
 		return name
+	}
+	if r.DockerhubTag != "" {
+		return proImages + ":" + r.DockerhubTag
 	}
 	arch := cmp.Or(map[string]string{"amd64": "x86_64"}[runtime.GOARCH], runtime.GOARCH)
 	return cmp.Or(r.Image, "swebench/sweb.eval."+arch+"."+strings.ReplaceAll(id, "__", "_1776_")+":latest")

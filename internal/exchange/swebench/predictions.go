@@ -28,6 +28,14 @@ type prediction struct {
 	Patch jsontext.Value `json:"model_patch"`
 }
 
+// anyPrediction also has SWE-bench Pro's names. A row has a patch too, its gold one, and is told by its statement.
+type anyPrediction struct {
+	prediction
+	Prefix   string         `json:"prefix"`
+	ProPatch jsontext.Value `json:"patch"`
+	Problem  jsontext.Value `json:"problem_statement"`
+}
+
 // Predictions returns the agent that hands in the patches of a file, and
 // narrows the selection to the tasks that have one.
 func Predictions(file string, s *suite.Suite, sel *run.Selection) (*agent.Agent, error) {
@@ -68,13 +76,17 @@ func readPredictions(file string, patches map[string][]byte) (model string, err 
 		return "", err
 	}
 	for _, record := range records {
-		var p prediction
+		var p anyPrediction
 		var patch string
-		if json.Unmarshal(record, &p, lenient()) != nil || json.Unmarshal(p.Patch, &patch, lenient()) != nil || len(patch) > task.MaxPatch {
+		err := json.Unmarshal(record, &p, lenient())
+		if p.Patch == nil && p.Problem == nil {
+			p.Patch = p.ProPatch
+		}
+		if err != nil || json.Unmarshal(p.Patch, &patch, lenient()) != nil || len(patch) > task.MaxPatch {
 			return "", fault.New(convert.Unreadable, "%s: the prediction for %s needs a model_patch, which is null or a string of at most %d MiB", file, idOf(record), task.MaxPatch>>20).
 				Then("give each prediction instance_id, model_name_or_path and model_patch")
 		}
-		model, patches[p.ID] = cmp.Or(model, p.Model), []byte(patch)
+		model, patches[p.ID] = cmp.Or(model, p.Model, p.Prefix), []byte(patch)
 	}
 	return model, nil
 }

@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,7 +37,7 @@ type row struct {
 	Patch      string `json:"patch"`
 	TestPatch  string `json:"test_patch"`
 	Version    word   `json:"version"`
-	CreatedAt  word   `json:"created_at"`
+	CreatedAt  date   `json:"created_at"`
 	FailToPass ids    `json:"FAIL_TO_PASS,case:ignore"`
 	PassToPass ids    `json:"PASS_TO_PASS,case:ignore"`
 
@@ -45,34 +46,16 @@ type row struct {
 	Parser   string `json:"log_parser"`
 	EvalType string `json:"eval_type"`
 
+	// These are SWE-bench Pro's.
+	DockerhubTag string `json:"dockerhub_tag"`
+	BeforeTests  string `json:"before_repo_set_cmd"`
+	TestFiles    ids    `json:"selected_test_files_to_run"`
+	Requirements string `json:"requirements"`
+	Interface    string `json:"interface"`
+
 	// These show a data set with rules of its own.
-	Assets       jsontext.Value `json:"image_assets"`
-	ImageName    string         `json:"image_name"`
-	DockerhubTag string         `json:"dockerhub_tag"`
-}
-
-// word is a string, or a number as it is written.
-type word string
-
-func (w *word) UnmarshalJSON(data []byte) error {
-	if *w = word(data); jsontext.Value(data).Kind() == '0' {
-		return nil
-	}
-	return json.Unmarshal(data, (*string)(w), lenient())
-}
-
-// ids is an array of strings, or a string that holds one.
-type ids []string
-
-func (l *ids) UnmarshalJSON(data []byte) error {
-	var held string
-	if json.Unmarshal(data, &held, lenient()) == nil && held != "" {
-		data = []byte(held)
-	}
-	if json.Unmarshal(data, (*[]string)(l), lenient()) != nil {
-		return errors.New("a list of tests must be a JSON array of strings, or a string that holds one")
-	}
-	return nil
+	Assets    jsontext.Value `json:"image_assets"`
+	ImageName string         `json:"image_name"`
 }
 
 // lenient takes what Python's JSON writer gives.
@@ -189,17 +172,31 @@ func parquetRecords(data []byte) (records []jsontext.Value, err error) {
 	}
 }
 
+// parquetText spells out the two kinds of date whose numbers do not count from 1970 in seconds or their parts.
+func parquetText(t parquet.Type, v parquet.Value) string {
+	const day, julian1970 = 24 * 60 * 60, 2440588
+	switch {
+	case v.Kind() == parquet.Int96:
+		parts := v.Int96()
+		return time.Unix((int64(parts[2])-julian1970)*day, int64(parts[1])<<32|int64(parts[0])).UTC().Format(time.RFC3339Nano)
+	case t.String() == parquet.Date().Type().String():
+		return time.Unix(int64(v.Int32())*day, 0).UTC().Format(time.DateOnly)
+	}
+	return v.String()
+}
+
 func parquetRecord(schema *parquet.Schema, r parquet.Row) jsontext.Value {
 	fields, paths := map[string]jsontext.Value{}, schema.Columns()
 	r.Range(func(column int, values []parquet.Value) bool {
 		var texts []string
+		leaf, _ := schema.Lookup(paths[column]...)
 		for _, v := range values {
 			if !v.IsNull() {
-				texts = append(texts, v.String())
+				texts = append(texts, parquetText(leaf.Node.Type(), v))
 			}
 		}
 		name := paths[column][0]
-		if leaf, _ := schema.Lookup(paths[column]...); len(texts) > 0 && leaf.MaxRepetitionLevel == 0 {
+		if len(texts) > 0 && leaf.MaxRepetitionLevel == 0 {
 			fields[name], _ = json.Marshal(texts[0], lenient())
 		} else if len(texts) > 0 {
 			fields[name], _ = json.Marshal(texts, lenient())

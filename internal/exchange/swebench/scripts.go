@@ -71,12 +71,15 @@ func (r *row) command(table []Command, fallback Command) (Command, error) {
 	if usual := "parse_log_" + project; slices.Contains(swelog.Parsers(), usual) {
 		c.Parser = cmp.Or(c.Parser, usual)
 	}
-	switch {
+	switch ownRunner := c.Parser == swelog.Django || c.Parser == swelog.SymPy; {
 	case r.BaseCommit == "" || r.TestPatch == "":
 		return c, convert.Refuse("it has neither an eval_script, nor a base_commit with a test_patch")
 	case c.Test == "":
 		return c, convert.Refuse("it is a classic row, which has no test command, and none was given that fits it").
-			Then("add --test-command 'pytest -rA', or --commands with a table by repo and version")
+			Then("import the data set's version 5, whose rows have one, or add --commands with a table by repo and version")
+	case ownRunner && strings.HasPrefix(strings.TrimPrefix(c.Test, "python -m "), "pytest"):
+		return c, convert.Refuse("its tests are named as the runner of %s names them, and pytest gives other names", r.Repo).
+			Then("add --commands with that runner; docs/reference/swebench.md has the table")
 	case c.Parser == "":
 		return c, convert.Refuse("it is a classic row, and no log parser is known for %s", r.Repo).Then("add --parser, such as parse_log_pytest")
 	}
@@ -85,19 +88,42 @@ func (r *row) command(table []Command, fallback Command) (Command, error) {
 
 // classicScript puts the test patch in place over whatever the agent did to its files, and runs them.
 func (r *row) classicScript(c Command) string {
-	before, after := touched(r.TestPatch)
+	_, after := touched(r.TestPatch)
 	var s strings.Builder
 	s.WriteString("#!/bin/bash\nset -uxo pipefail\n" +
 		"if [ -f /opt/miniconda3/bin/activate ]; then\n  set +u\n  source /opt/miniconda3/bin/activate\n  conda activate testbed\nfi\ncd /testbed\n")
 	if c.Install != "" {
 		s.WriteString(c.Install + "\n")
 	}
+	fmt.Fprintf(&s, "%s\n: '%s'\n%s %s\n: '%s'\n",
+		r.applyTests(), swelog.StartMark, strings.TrimSpace(c.Test), text.Shell(r.directives(after)...), swelog.EndMark)
+	return s.String()
+}
+
+// applyTests returns commands that undo all changes to the test patch's files, and end by applying it.
+func (r *row) applyTests() string {
+	var s strings.Builder
+	before, after := touched(r.TestPatch)
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))) {
 		fmt.Fprintf(&s, "git checkout %s -- %s || rm -rf -- %[2]s\n", text.Shell(r.BaseCommit), text.Shell(file))
 	}
-	fmt.Fprintf(&s, "git apply -v /tests/test.patch\n: '%s'\n%s %s\n: '%s'\n",
-		swelog.StartMark, strings.TrimSpace(c.Test), text.Shell(r.directives(after)...), swelog.EndMark)
-	return s.String()
+	return s.String() + "git apply -v /" + testPatch
+}
+
+// parserFor settles the two names that stand for one parser or another, by the runner that the script starts.
+func parserFor(name, script string) string {
+	_, tests, _ := strings.Cut(script, swelog.StartMark)
+	switch {
+	case name == "parse_log_jekyll" && strings.Contains(tests, " cucumber "):
+		return swelog.Cucumber
+	case name == "parse_log_jekyll":
+		return swelog.Minitest
+	case name == "parse_log_immutable_js" && strings.Contains(tests, " --json"):
+		return swelog.JestJSON
+	case name == "parse_log_immutable_js":
+		return swelog.Jest
+	}
+	return name
 }
 
 // touched returns the paths that a patch reads, and those that it leaves.

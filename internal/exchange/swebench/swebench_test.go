@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/core/swelog"
 	"github.com/trvs/trvs/internal/exchange/convert"
 	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/testenv"
@@ -18,6 +20,7 @@ import (
 
 const (
 	newRow     = `{"instance_id": "A__b-1", "problem_statement": "Fix.", "eval_script": "true", "log_parser": "parse_log_django", "FAIL_TO_PASS": ["a b", "c"], "PASS_TO_PASS": []}`
+	proRow     = `{"instance_id": "p-1", "problem_statement": "Fix.", "base_commit": "abc", "dockerhub_tag": "p", "before_repo_set_cmd": "true", "fail_to_pass": "['a']"}`
 	classicRow = `{"instance_id": "d-1", "repo": "django/django", "version": 3.0, "base_commit": "abc", "problem_statement": "Fix.", "created_at": "2020-01-02T03:04:05Z",
 		"test_patch": "--- a/tests/x/tests.py\r\n+++ b/tests/x/tests.py\r\n@@ -1 +1 @@\r\n-a\r\n+b\r\n--- /dev/null\n+++ b/tests/x/d $1.json\t\n@@ -0,0 +1 @@\n+c\n", "FAIL_TO_PASS": "[\"t\"]"}`
 )
@@ -87,13 +90,40 @@ commands = [{ repo = "django/django", versions = ["2.2"], test = "old" }, { repo
 	}
 }
 
+func TestPytestCannotServeDjango(t *testing.T) {
+	result, _, err := importText(t, classicRow, Options{Command: Command{Test: "pytest -rA"}})
+	if err != nil || len(result.Refused) != 1 || !strings.Contains(result.Refused[0].Next, "--commands") {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestInstructionsAskForAChange(t *testing.T) {
+	_, tasks, err := importText(t, newRow, Options{})
+	got, _ := os.ReadFile(tasks + "A__b-1/instructions.md")
+	if !bytes.HasPrefix(got, []byte("Change the code of the repository in /testbed ")) || !bytes.HasSuffix(got, []byte("<issue>\nFix.\n</issue>\n")) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestParsersThatDependOnTheRunner(t *testing.T) {
+	const start = "+ cucumber --json in a patch\n: '" + swelog.StartMark + "'\n"
+	for _, tt := range []struct{ name, command, want string }{
+		{"jekyll", "bundle exec cucumber a.feature", swelog.Cucumber}, {"jekyll", "bundle exec ruby a.rb", swelog.Minitest},
+		{"immutable_js", "npx jest a --json | jq", swelog.JestJSON}, {"immutable_js", "npx jest a --verbose", swelog.Jest},
+	} {
+		if got := parserFor("parse_log_"+tt.name, start+tt.command); got != tt.want {
+			t.Errorf("%s: got %s, want %s", tt.command, got, tt.want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	with := func(field string) string { return strings.TrimSuffix(newRow, "}") + ", " + field + "}" }
 	for rows, want := range map[string]string{
 		classicRow: "no test command", newRow + newRow: "same id", with(`"instance_id": "../x"`): "name", with(`"FAIL_TO_PASS": "[]"`): "no FAIL_TO_PASS",
-		with(`"log_parser": "parse_log_jest"`): "parse_log_jest", with(`"eval_type": "new"`): "eval_type", with(`"PASS_TO_PASS": "['a']"`): "JSON array",
+		with(`"log_parser": "parse_log_p5js"`): "parse_log_p5js", with(`"eval_type": "new"`): "eval_type", with(`"PASS_TO_PASS": "['a', 1]"`): "JSON array",
 		with(`"image_assets": "{\"test_patch\": [{}]}"`): "image_assets", with(`"eval_script": "", "image_name": "x"`): "SWE-smith",
-		with(`"problem_statement": "a\u0000b"`): "NUL",
+		with(`"problem_statement": "a\u0000b"`): "NUL", with(`"created_at": "last week"`): "created_at", proRow: "lack their test scripts",
 	} {
 		if result, _, err := importText(t, rows, Options{}); err != nil || len(result.Refused) != 1 || !strings.Contains(result.Refused[0].Reason, want) {
 			t.Errorf("want a refusal with %q, got %+v, %v", want, result, err)
@@ -110,6 +140,7 @@ func FuzzRecords(f *testing.F) {
 				t.Errorf("%s has no id", record)
 			}
 			touched(string(record))
+			_ = json.Unmarshal(record, new(row), lenient())
 		}
 	})
 }
