@@ -65,6 +65,10 @@ type Config struct {
 	Proxy func(*http.Request) (*url.URL, error)
 }
 
+// idleTimeout is shorter than servers keep a connection: a request on one that the
+// server has just closed would fail, and a POST is not sent twice.
+const idleTimeout = 4 * time.Second
+
 // Gateway serves one episode on the machine's 127.0.0.1.
 type Gateway struct {
 	config         Config
@@ -97,9 +101,7 @@ func Open(c Config) (*Gateway, error) {
 		outer: &http.Transport{
 			Proxy: c.Proxy, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
 			TLSHandshakeTimeout: dialTimeout, ForceAttemptHTTP2: true,
-			// Shorter than servers keep them: a request on a connection that the
-			// server has just closed would fail, and a POST is not sent twice.
-			IdleConnTimeout: 4 * time.Second,
+			IdleConnTimeout: idleTimeout,
 			HTTP2:           &http.HTTP2Config{SendPingTimeout: time.Minute},
 		},
 		guarded: &http.Transport{DialContext: dialGuarded, TLSHandshakeTimeout: dialTimeout, DisableCompression: true},

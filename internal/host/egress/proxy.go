@@ -16,6 +16,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/net/proxy"
 )
 
 // proxy serves CONNECT and absolute-URI requests to allowed hosts.
@@ -26,22 +28,19 @@ func (g *Gateway) proxy(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusProxyAuthRequired, "the request lacks this episode's proxy password")
 		return
 	}
-	dest := *r.URL
-	if r.Method == http.MethodConnect {
-		dest.Scheme = "https"
-	}
-	host, err := ParseHost(address(&dest))
+	dest := wanted(r)
+	host, err := ParseHost(Address(dest))
 	self := host.String() == g.addr.String() // some clients use their proxy even for the gateway
 	if err != nil || !self && !slices.ContainsFunc(g.config.Allow, func(h Host) bool { return h.allows(host) }) {
 		refuse(w, http.StatusForbidden, fmt.Sprintf("%.260s is not allowed; the user can add it with --allow-host", url.PathEscape(dest.Host)))
 		return
 	}
-	via, err := g.config.Proxy(&http.Request{URL: &dest})
+	via, err := g.config.Proxy(&http.Request{URL: dest})
 	switch {
 	case err != nil:
 		refuse(w, http.StatusBadGateway, "the user's proxy setting is malformed")
 	case r.Method == http.MethodConnect:
-		tunnel(w, r, host.String(), via)
+		tunnel(w, r, host.String(), via, dialGuarded)
 	case via != nil:
 		pass(w, r, g.outer)
 	default:
@@ -49,14 +48,22 @@ func (g *Gateway) proxy(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// address returns a URL's host and port.
-func address(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
+// wanted returns where a request to a proxy is going.
+func wanted(r *http.Request) *url.URL {
+	dest := *r.URL
+	if r.Method == http.MethodConnect {
+		dest.Scheme = "https"
 	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	return &dest
 }
+
+// Address returns a URL's host and port.
+func Address(u *url.URL) string {
+	usual := map[string]string{"https": "443", "socks5": "1080", "socks5h": "1080"}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usual[u.Scheme], "80"))
+}
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // pass sends one request on as it is.
 func pass(w http.ResponseWriter, r *http.Request, transport *http.Transport) {
@@ -77,8 +84,8 @@ func pass(w http.ResponseWriter, r *http.Request, transport *http.Transport) {
 }
 
 // tunnel joins the agent's connection to addr until the far end or the gateway closes.
-func tunnel(w http.ResponseWriter, r *http.Request, addr string, via *url.URL) {
-	far, fromFar, err := connect(r.Context(), addr, via)
+func tunnel(w http.ResponseWriter, r *http.Request, addr string, via *url.URL, direct dialFunc) {
+	far, fromFar, err := connect(r.Context(), addr, via, direct)
 	if err != nil {
 		refuse(w, http.StatusBadGateway, "the host could not be reached")
 		return
@@ -106,24 +113,28 @@ func tunnel(w http.ResponseWriter, r *http.Request, addr string, via *url.URL) {
 }
 
 // connect opens a connection to addr, through the user's proxy if there is one.
-func connect(ctx context.Context, addr string, via *url.URL) (net.Conn, io.Reader, error) {
+func connect(ctx context.Context, addr string, via *url.URL, direct dialFunc) (net.Conn, io.Reader, error) {
 	if via == nil {
-		conn, err := dialGuarded(ctx, "tcp", addr)
+		conn, err := direct(ctx, "tcp", addr)
 		return conn, conn, err
 	}
 	dialer := &net.Dialer{Timeout: dialTimeout}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if socks, err := proxy.FromURL(via, dialer); err == nil {
+		conn, err := socks.(proxy.ContextDialer).DialContext(ctx, "tcp", addr)
+		return conn, conn, err
+	}
 	dial := dialer.DialContext
 	if via.Scheme == "https" {
 		dial = (&tls.Dialer{NetDialer: dialer}).DialContext
 	} else if via.Scheme != "http" {
 		return nil, nil, fmt.Errorf("cannot tunnel through a %s proxy", via.Scheme)
 	}
-	conn, err := dial(ctx, "tcp", address(via))
+	conn, err := dial(ctx, "tcp", Address(via))
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: addr}, Host: addr, Header: http.Header{}}
 	if via.User != nil {

@@ -107,8 +107,6 @@ type Command struct {
 	Offline bool
 	// Internet gives an offline command a way out, to other machines but not to this one.
 	Internet bool
-	// Dialed, if set, closes that way out: it is called, from any goroutine, for each attempt to take it, and nothing passes.
-	Dialed func()
 	// Ports are TCP ports of the machine's 127.0.0.1 that an offline command
 	// reaches all the same, at the same address.
 	Ports []int

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -86,7 +87,7 @@ func diagnose(failure *spawn.SetupError, site runner.Site, s settings) *lack {
 		op = failure.Step.Op
 	}
 	what := fmt.Sprintf("%s failed: %v", describe(failure.Step), failure.Err)
-	if l := forbidden(s); l != nil {
+	if l := cmp.Or(forbidden(s), noWayOut(op, failure.Err)); l != nil {
 		return l
 	}
 	switch {
@@ -156,6 +157,8 @@ func describe(step *child.Step) string {
 		return "changing the root"
 	case child.Loopback, child.Listen:
 		return "setting up the loopback"
+	case child.Setting, child.Netlink, child.Packets:
+		return "setting up the network's way out"
 	case child.Terminal:
 		return "opening a terminal"
 	case child.Join, child.Limit, child.Share:

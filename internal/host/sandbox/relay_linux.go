@@ -3,11 +3,12 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"sync"
 	"time"
+
+	"github.com/trvs/trvs/internal/host/egress"
 )
 
 // maxConnections bounds what one relayed port can cost trvs. More wait their turn.
@@ -55,19 +56,5 @@ func join(ctx context.Context, inside net.Conn, address string) {
 	if err != nil {
 		return
 	}
-	hangUp := func() { _, _ = inside.Close(), outside.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-	pour := func(to, from net.Conn) {
-		_, err := io.Copy(to, from)
-		if tcp, ok := to.(*net.TCPConn); ok && err == nil {
-			_ = tcp.CloseWrite()
-		} else {
-			hangUp()
-		}
-	}
-	var both sync.WaitGroup
-	both.Go(func() { pour(outside, inside) })
-	pour(inside, outside)
-	both.Wait()
+	egress.Join(ctx, inside, outside)
 }

@@ -154,10 +154,9 @@ func (l *launch) makeEtc(s *system) {
 	l.file("/etc/hostname", hostname+"\n")
 	l.link("/etc/mtab", "/proc/self/mounts")
 	hosts := "127.0.0.1 localhost\n127.0.1.1 " + hostname + "\n::1 localhost ip6-localhost\n"
-	if !l.cmd.Offline {
-		// Read for each command, since a laptop changes networks.
+	if !l.cmd.Offline || l.cmd.Internet {
 		hosts += readText("/etc/hosts") + "\n"
-		l.file("/etc/resolv.conf", readText("/etc/resolv.conf")+"\n")
+		l.file("/etc/resolv.conf", l.resolvConf())
 	}
 	l.file("/etc/hosts", hosts)
 }

@@ -95,6 +95,7 @@ func (l *launch) prepare(s *sandbox, site runner.Site) error {
 	}
 	l.enterNamespaces()
 	l.becomeImageUser()
+	l.wayOut()
 	l.openStage()
 	if err := l.mountSite(site); err != nil {
 		return err
@@ -255,6 +256,9 @@ func (l *launch) receive(op child.Op, f *os.File) error {
 		l.later(func() { _ = f.Close() })
 		l.watcher.shared = append(l.watcher.shared, f)
 		return nil
+	}
+	if op == child.Packets {
+		return l.serveWayOut(f)
 	}
 	stop, err := relay(f)
 	if err == nil {

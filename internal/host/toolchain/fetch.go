@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/trvs/trvs/internal/core/credential"
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/runner"
 )
@@ -143,10 +146,32 @@ func (m *Machine) Fetching(credentials bool) Fetch {
 	for _, text := range texts {
 		f.Secrets = append(f.Secrets, credential.Find(text)...)
 	}
-	f.Addresses = append(f.Addresses, credential.Addresses(strings.Join(texts, "\n")+string(m.cargoSources()))...)
+	f.Addresses = registries(f.Addresses, strings.Join(texts, "\n")+string(m.cargoSources()), f.Env)
 	f.Env = Merge(f.Env)
 	f.Mounts = slices.Compact(slices.Sorted(slices.Values(s.mounts)))
 	return f
+}
+
+// registries adds to known the addresses in settings. It leaves out each proxy that they or env
+// name: a confined command may reach a registry directly, and a proxy would lead it on to anywhere.
+func registries(known []string, settings string, env []string) []string {
+	var proxies []string
+	for _, line := range append(strings.Split(settings, "\n"), env...) {
+		if key, _, _ := strings.Cut(line, "://"); proxyKey().MatchString(key) {
+			proxies = append(proxies, xslices.Map(credential.Addresses(line), hostOf)...)
+		}
+	}
+	return slices.DeleteFunc(append(known, credential.Addresses(settings)...), func(address string) bool { return slices.Contains(proxies, hostOf(address)) })
+}
+
+// proxyKey matches proxy, https-proxy, HTTP_PROXY and httpProxy, but not GOPROXY.
+var proxyKey = text.Regexp(`(?i)(^|[^a-z]|https?)proxy\b`)
+
+func hostOf(address string) string {
+	if u, err := url.Parse(address); err == nil {
+		return u.Host
+	}
+	return address
 }
 
 // filled returns the variables that have a value.

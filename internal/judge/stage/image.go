@@ -101,7 +101,7 @@ func (s *imageSystem) build(ctx context.Context, base *image.Root) (*image.Root,
 	}
 	return s.images().Build(ctx, base, image.Recipe{
 		Name: s.Task.Name, Dockerfile: dockerfile, Context: files, Blobs: s.Blobs, Runner: s.Runner, Timeout: b.Timeout.Duration(),
-		Credentials: s.Trusted(), Confine: s.proxy.confine,
+		Credentials: s.Trusted(), Confine: s.confineBuild,
 	})
 }
 

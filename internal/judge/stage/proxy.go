@@ -112,20 +112,37 @@ func (p *proxy) confine(cmd *runner.Command) {
 		return
 	}
 	cmd.Offline, cmd.Internet = true, false
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasSuffix(strings.ToUpper(name), "_PROXY")
-	})
+	cmd.Env = withoutProxies(cmd.Env)
 	if p.gateway == nil {
 		// Told so, package managers use their caches at once, and do not retry for minutes.
 		cmd.Env = toolchain.Merge(cmd.Env, lang.Each(func(l *lang.Language) []string { return l.OfflineEnv }))
 		return
 	}
 	cmd.Ports = slices.Concat(cmd.Ports, []int{p.gateway.Port()}, egress.LoopbackPorts(p.hosts))
-	env := append(lang.Each(func(l *lang.Language) []string { return l.ProxyEnv }),
-		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "HTTP_PROXY={proxy}", "HTTPS_PROXY={proxy}", "http_proxy={proxy}", "https_proxy={proxy}")
-	env = xslices.Map(env, strings.NewReplacer("{proxy}", p.gateway.ProxyURL()).Replace)
-	address, _ := url.Parse(p.gateway.ProxyURL()) // our own
+	useProxy(cmd, p.gateway.ProxyURL(), "")
+	leadPackageManagers(cmd, p.gateway.ProxyURL())
+}
+
+// withoutProxies drops variables such as HTTP_PROXY and CARGO_HTTP_PROXY.
+func withoutProxies(env []string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	})
+}
+
+// useProxy leads cmd's programs to one of our proxies, but for its own loopback and the hosts in the list direct.
+func useProxy(cmd *runner.Command, proxyURL, direct string) {
+	direct = strings.TrimSuffix("localhost,127.0.0.1,::1,"+direct, ",")
+	cmd.Env = toolchain.Merge(cmd.Env, []string{
+		"NO_PROXY=" + direct, "no_proxy=" + direct, "HTTP_PROXY=" + proxyURL, "HTTPS_PROXY=" + proxyURL, "http_proxy=" + proxyURL, "https_proxy=" + proxyURL,
+	})
+}
+
+// leadPackageManagers overrides the proxy in their own settings too.
+func leadPackageManagers(cmd *runner.Command, proxyURL string) {
+	env := xslices.Map(lang.Each(func(l *lang.Language) []string { return l.ProxyEnv }), strings.NewReplacer("{proxy}", proxyURL).Replace)
+	address, _ := url.Parse(proxyURL)
 	cmd.Env, cmd.Standins = toolchain.Merge(cmd.Env, env, []string{lang.GradleProxy(address)}), slices.Clone(cmd.Standins)
 	for i := range cmd.Standins {
 		cmd.Standins[i].Text = lang.WithMavenProxy(cmd.Standins[i].Text, address)

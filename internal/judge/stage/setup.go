@@ -134,8 +134,7 @@ func (s *Stage) runSetup(ctx context.Context, b *box.Box, setup task.Setup, acce
 		defer p.close()
 		p.confine(&cmd)
 	} else if (access.Internet || setup.Internet) && s.Runner.Can().CutNetwork {
-		giveInternet(&cmd)
-		cmd.Ports = egress.LoopbackPorts(s.PublicAccess().Hosts) // the user's own mirrors
+		s.confineSetup(&cmd)
 	}
 	log := clip.New(0, 256<<10)
 	cmd.Stdout, cmd.Stderr = log, log

@@ -26,6 +26,12 @@ const (
 	Hostname
 	// Loopback brings the loopback interface up.
 	Loopback
+	// Setting writes Data to the kernel's setting at Path.
+	Setting
+	// Netlink sends the routing request Data. If it is optional, it may fail in any way.
+	Netlink
+	// Packets hands over a packet socket on the interface of index N.
+	Packets
 	// Listen hands over a listener on port N of 127.0.0.1.
 	Listen
 	// Terminal makes a new terminal of N rows and M columns the command's

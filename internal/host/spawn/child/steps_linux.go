@@ -52,6 +52,15 @@ func (s Step) do() error {
 		return syscall.Sethostname([]byte(s.Data))
 	case Loopback:
 		return raiseLoopback()
+	case Setting:
+		return writeSetting(s.Path, s.Data)
+	case Netlink:
+		if err := askNetlink(s.Data); !s.Optional {
+			return err
+		}
+		return nil
+	case Packets:
+		return openPackets(int(s.N))
 	case Listen:
 		return listen(int(s.N))
 	case Terminal:
