@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ const defaultLast, defaultMaxLines = 200, 2000
 // recipeFlags are the flags that override what mine and new detect.
 type recipeFlags struct {
 	mine.Recipe
-	setup string
+	setup, network string
 }
 
 func (f *recipeFlags) add(cmd *cobra.Command) {
@@ -38,7 +39,10 @@ func (f *recipeFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Report, "report", "", "the `file` or glob that it writes its results to")
 	flags.StringArrayVar(&f.TestFiles, "test-files", nil, "a `glob` of tests or fixtures, besides the usual ones")
 	flags.BoolVar(&f.AllTests, "all-tests", false, "run every test, however slow, not only those of the packages that the change can reach")
-	flags.BoolVar(&f.Network, "test-network", false, "let the tests reach the network; =false keeps it even from the run that tells whether failing tests need it")
+	flags.StringVar(&f.network, "test-network", "", "give the tests this `network`: internet, which is their own and does not reach this machine; unrestricted, which is this machine's; "+
+		"or false, which keeps it even from the run that tells whether failing tests need it")
+	flags.Lookup("test-network").NoOptDefVal = string(agent.Internet)
+	choices(cmd, "test-network", string(agent.Internet), string(agent.Unrestricted), "false")
 	flags.StringVar(&f.Image, "image", "", "take the toolchain from the image of this `name`, not from this machine")
 	flags.StringVar(&f.Dockerfile, "dockerfile", "", "take the toolchain from the image that this `file` builds")
 	flags.DurationVar(&f.Timeout, "timeout", 5*time.Minute, "the `time` that one run of the tests may take")
@@ -53,7 +57,12 @@ func (f *recipeFlags) recipe(cmd *cobra.Command) mine.Recipe {
 	if cmd.Flags().Changed("setup") {
 		f.Setup = &f.setup
 	}
-	f.Offline = cmd.Flags().Changed("test-network") && !f.Network
+	f.Network = agent.Network(f.network)
+	if on, err := strconv.ParseBool(f.network); on {
+		f.Network = agent.Internet
+	} else if err == nil {
+		f.Network = agent.Disabled
+	}
 	return f.Recipe
 }
 

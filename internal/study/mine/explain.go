@@ -15,6 +15,7 @@ import (
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/host/git"
+	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/seal"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/agent"
@@ -125,9 +126,10 @@ func failsAfter(d *draft, run *verify.Run, what string) *Skip {
 }
 
 // orNetwork returns a draft's skip, unless trying shows that its tests would make a task if they had the network.
+// Nobody has asked for that, so they get one of their own, which reaches none of this machine's services.
 func (m *miner) orNetwork(ctx context.Context, d *draft, dir string, offline *trial, s *Skip) error {
 	suspect := s.Code == FailsAfter || s.Code == Submodule || s.Code == AlreadyPasses && len(d.failing) > 0
-	if !suspect || m.Network || m.Offline || m.Host.Network(agent.Disabled) != agent.Disabled {
+	if !suspect || m.Network != "" || m.Host.Network(agent.Disabled) != agent.Disabled {
 		return s
 	}
 	online := *d
@@ -137,7 +139,9 @@ func (m *miner) orNetwork(ctx context.Context, d *draft, dir string, offline *tr
 		return err
 	}
 	t := &trial{tests: tests, solution: d.solution}
-	if err := t.runAfter(ctx); err != nil {
+	if err := t.runAfter(ctx); fault.CodeOf(err) == runner.Unavailable {
+		return s // this machine has no such network
+	} else if err != nil {
 		return err
 	}
 	passed := func(name string) func(*verify.Run) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/host/tree"
+	"github.com/trvs/trvs/internal/judge/agent"
 )
 
 // Bounds of [Recipe.Repeat].
@@ -36,9 +37,9 @@ type Recipe struct {
 	TestFiles []string
 	// AllTests runs every test, however slow, and not only those of the packages that the change can reach.
 	AllTests bool
-	// Network lets the tests reach the network. Without it, tests that fail with
-	// their own fix get it for one run, to tell whether that is why, unless Offline is set.
-	Network, Offline bool
+	// Network is the tests'. If it is empty they have none, but those that fail with their
+	// own fix get [agent.Internet] for one run, to tell whether that is why.
+	Network agent.Network
 	// Image or Dockerfile, if set, takes the place of the machine's toolchains.
 	Image, Dockerfile string
 	Timeout           time.Duration
@@ -69,6 +70,8 @@ func (r Recipe) check() error {
 		return fault.New(BadOption, "--repeat is %d", r.Repeat).Then("give a number from %d to %d", MinRepeat, MaxRepeat)
 	case r.Image != "" && r.Dockerfile != "":
 		return fault.New(BadOption, "--image and --dockerfile exclude each other").Then("keep one of them")
+	case r.Network != "" && r.Network != agent.Disabled && !r.Network.Online():
+		return fault.New(BadOption, "--test-network is %q", r.Network).Then("give it alone, or as =internet, =unrestricted or =false")
 	case r.Timeout <= 0:
 		return fault.New(BadOption, "--timeout is %s", r.Timeout).Then("give a time above zero, such as 10m")
 	}

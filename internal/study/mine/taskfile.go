@@ -1,6 +1,7 @@
 package mine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/tree"
+	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
@@ -135,7 +137,7 @@ func (m *miner) render(d *draft, dir string) []byte {
 		f.lesson("To fetch dependencies, once and with the network:", "[setup]", `run = "make deps"`)
 	}
 	if f.teach {
-		f.table("agent", `The agent's limits. Its network is "disabled", "model" or "unrestricted".`)
+		f.table("agent", `The agent's limits. Its network is "disabled", "model", "internet" or "unrestricted".`)
 		f.key("timeout", "15m")
 		f.comment(`network = "model"`)
 	}
@@ -163,8 +165,8 @@ func (m *miner) renderTests(f *taskFile, d *draft) {
 	f.key("format", string(d.plan.Format), "exit-code, go, junit, tap, cargo or unittest")
 	f.key("report", d.plan.Report, "The results are read from this file.")
 	f.key("timeout", strings.Replace(m.Timeout.String(), "m0s", "m", 1))
-	if m.Network || d.online {
-		f.key("network", "unrestricted")
+	if m.Network.Online() || d.online {
+		f.key("network", string(m.Host.Network(cmp.Or(m.Network, agent.Internet))))
 	}
 	if len(d.hidden) > 0 {
 		f.key("hidden", hiddenDir, "This folder is laid over the agent's work, for the tests only.")
