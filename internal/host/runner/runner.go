@@ -110,6 +110,8 @@ type Command struct {
 	// Ports are TCP ports of the machine's 127.0.0.1 that an offline command
 	// reaches all the same, at the same address.
 	Ports []int
+	// Network, if set, is the loopback that an offline command shares with others.
+	Network Network
 	// Mounts are absolute paths of the machine that the command may read, at
 	// the same path, besides the system's folders.
 	Mounts []string

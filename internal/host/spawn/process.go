@@ -17,11 +17,23 @@ type Process struct {
 	role     string
 	control  *control
 	lifeline *os.File
+	// stop, if set, ends a process that is not our own child, and waits for that.
+	stop func()
 }
 
 // Start starts a child in a session of its own, out of reach of the user's
 // Ctrl-C. It waits for a spec until [Process.End], or until trvs dies.
 func Start(role string, attr syscall.SysProcAttr, stdio [3]*os.File, extra []*os.File) (*Process, error) {
+	return start(role, attr, stdio, extra, func(p *Process, program string, argv []string, attr *syscall.ProcAttr) (err error) {
+		p.Pid, err = forkExec(program, argv, attr)
+		return err
+	})
+}
+
+// forker makes the process for p.
+type forker func(p *Process, program string, argv []string, attr *syscall.ProcAttr) error
+
+func start(role string, attr syscall.SysProcAttr, stdio [3]*os.File, extra []*os.File, fork forker) (*Process, error) {
 	program, err := self()
 	if err != nil {
 		return nil, err
@@ -47,7 +59,8 @@ func Start(role string, attr syscall.SysProcAttr, stdio [3]*os.File, extra []*os
 		fds = append(fds, f.Fd())
 	}
 	attr.Setsid = true
-	pid, err := forkExec(program, []string{"trvs-" + role}, &syscall.ProcAttr{Files: fds, Sys: &attr, Env: []string{
+	p := &Process{role: role, control: control, lifeline: lifeline}
+	err = fork(p, program, []string{"trvs-" + role}, &syscall.ProcAttr{Files: fds, Sys: &attr, Env: []string{
 		child.RoleVariable + "=" + role, child.ProgramVariable + "=" + program,
 		// Each of two goroutines blocks in a system call, and nothing is worth collecting.
 		"GOMAXPROCS=2", "GOGC=off", "GODEBUG=containermaxprocs=0,updatemaxprocs=0",
@@ -58,7 +71,7 @@ func Start(role string, attr syscall.SysProcAttr, stdio [3]*os.File, extra []*os
 		closeAll(lifeline)
 		return nil, &SetupError{Err: err}
 	}
-	return &Process{Pid: pid, role: role, control: control, lifeline: lifeline}, nil
+	return p, nil
 }
 
 var self = sync.OnceValues(func() (string, error) {
@@ -71,12 +84,16 @@ var self = sync.OnceValues(func() (string, error) {
 // End ends the child and everything under it, and waits for that.
 func (p *Process) End() {
 	closeAll(p.lifeline)
-	if p.role == child.Init {
+	switch {
+	case p.stop != nil:
+		p.stop()
+	case p.role == child.Init:
 		_ = syscall.Kill(p.Pid, syscall.SIGKILL)
-	} else {
+		reap(p.Pid)
+	default:
 		_ = syscall.Kill(p.Pid, syscall.SIGCONT)
+		reap(p.Pid)
 	}
-	reap(p.Pid)
 	// A supervisor that outlived its keeper closes the socket when it has ended the tree.
 	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); {
 		r, err := p.control.next(time.Until(deadline))

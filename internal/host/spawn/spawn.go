@@ -28,6 +28,17 @@ type Job struct {
 	// Watch, if set, is asked now and then, and a last time when the command ends,
 	// whether it is past a limit. It answers "" if not. It runs on the caller's goroutine.
 	Watch func(last bool) runner.Ending
+	// Start, if set, gives the child in place of [Start].
+	Start func(role string, attr syscall.SysProcAttr, stdio [3]*os.File, extra []*os.File) (*Process, error)
+	// Lingers says that what the command leaves goes on running. What that prints later is read and dropped, since a closed pipe would kill it.
+	Lingers bool
+}
+
+func (job Job) start(stdio [3]*os.File) (*Process, error) {
+	if job.Start == nil {
+		return Start(job.Role, job.Attr, stdio, job.Extra)
+	}
+	return job.Start(job.Role, job.Attr, stdio, job.Extra)
 }
 
 const watchEvery = 50 * time.Millisecond
@@ -53,7 +64,7 @@ func Run(ctx context.Context, job Job) (runner.Exit, error) {
 	if err != nil {
 		return runner.Exit{}, err
 	}
-	p, err := Start(job.Role, job.Attr, s.theirs, job.Extra)
+	p, err := job.start(s.theirs)
 	s.closeTheirs()
 	if err != nil {
 		return runner.Exit{}, errors.Join(err, s.finish())

@@ -17,12 +17,13 @@ import (
 type streams struct {
 	theirs      [3]*os.File
 	interactive bool
+	lingers     bool
 	closers     []func() error
 }
 
 func openStreams(job Job) (*streams, error) {
 	cmd := job.Command
-	s := &streams{interactive: Interactive(cmd)}
+	s := &streams{interactive: Interactive(cmd), lingers: job.Lingers}
 	var err error
 	switch {
 	case s.interactive && job.Role == child.Init: // a step opens the terminal, inside
@@ -104,7 +105,15 @@ func (s *streams) drain(from *os.File, to io.Writer) {
 	s.closers = append(s.closers, func() error {
 		_ = from.SetReadDeadline(time.Now())
 		<-done
-		closeAll(from)
+		if !s.lingers || s.interactive {
+			closeAll(from)
+			return out.err
+		}
+		_ = from.SetReadDeadline(time.Time{})
+		go func() {
+			_, _ = io.Copy(io.Discard, struct{ io.Reader }{from})
+			closeAll(from)
+		}()
 		return out.err
 	})
 }

@@ -96,20 +96,21 @@ func supervise(role string) {
 	}
 	harden() // no sooner, since trvs writes our id maps through /proc before it sends the spec
 	syscall.Umask(0o022)
-	for i, step := range spec.Steps {
-		if err := step.do(); err != nil && (!step.Optional || err != syscall.ENOENT) { //nolint:errorlint // package syscall wraps nothing
-			fail(Failed, i, err)
-		}
+	pid, refusal := spec.run()
+	if pid == 0 {
+		send(refusal, -1)
+		syscall.Exit(1)
 	}
-	pid := start(spec)
 	closeStreams()
-	status := awaitCommand(pid)
-	code := status.ExitStatus()
-	if status.Signaled() {
-		code = -int(status.Signal())
-	}
-	send(Report{Kind: Ended, Value: code}, -1)
+	send(ended(awaitCommand(pid)), -1)
 	select {} // trvs takes a last look at what is still running, then cuts the lifeline
+}
+
+func ended(status syscall.WaitStatus) Report {
+	if status.Signaled() {
+		return Report{Kind: Ended, Value: -int(status.Signal())}
+	}
+	return Report{Kind: Ended, Value: status.ExitStatus()}
 }
 
 // await reaps children until it has news of pid.
@@ -149,12 +150,16 @@ func closeOnExec() {
 }
 
 func fail(kind Kind, step int, err error) {
+	send(failure(kind, step, err), -1)
+	syscall.Exit(1)
+}
+
+func failure(kind Kind, step int, err error) Report {
 	errno, ok := err.(syscall.Errno) //nolint:errorlint // package syscall wraps nothing
 	if !ok {
 		errno = syscall.EIO
 	}
-	send(Report{Kind: kind, Step: step, Value: int(errno)}, -1)
-	syscall.Exit(1)
+	return Report{Kind: kind, Step: step, Value: int(errno)}
 }
 
 func pause(microseconds int64) {

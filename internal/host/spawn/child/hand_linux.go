@@ -39,6 +39,10 @@ func listen(port int) error {
 	if err != nil {
 		return err
 	}
+	// In a shared network, an earlier command's connections to the port may linger.
+	if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
 	if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
 		return err
 	}
@@ -59,10 +63,12 @@ func openTerminal(rows, columns uint16) error {
 	if err := ioctl(master, syscall.TIOCSWINSZ, unsafe.Pointer(&size)); err != nil {
 		return err
 	}
-	slave, err := syscall.Open("/dev/pts/0", flags, 0) // the first of a new instance
-	if err != nil {
-		return err
+	const openPeer = 0x5441 // TIOCGPTPEER
+	peer, _, errno := syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(master), openPeer, flags)
+	if errno != 0 {
+		return errno
 	}
+	slave := int(peer)
 	for fd := stdinFD; fd <= stderrFD; fd++ {
 		if err := syscall.Dup3(slave, fd, syscall.O_CLOEXEC); err != nil {
 			return err

@@ -39,6 +39,12 @@ const (
 	Terminal
 	// Share hands over the folder Path.
 	Share
+	// Serve forks children on request from the socket at descriptor N: the program Source, in the folder Path. See [Fork].
+	Serve
+	// Stay reports [Starting] and never ends. It starts commands on request from the socket at descriptor N, unless that is 0.
+	Stay
+	// Snapshot copies the overlay's upper folder Source to Path, less the contents of files of more than N bytes.
+	Snapshot
 	// Join enters the version 1 cgroup whose "tasks" file is descriptor N.
 	Join
 	// Unshare enters the new namespaces N.

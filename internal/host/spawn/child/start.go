@@ -2,8 +2,18 @@ package child
 
 import "syscall"
 
-// start starts the command in a process group of its own, or exits with a report.
-func start(spec Spec) int {
+// run does the spec's steps and starts its command. If it cannot, it returns no process id, and why.
+func (spec Spec) run() (int, Report) {
+	for i, step := range spec.Steps {
+		if err := step.do(); err != nil && (!step.Optional || err != syscall.ENOENT) { //nolint:errorlint // package syscall wraps nothing
+			return 0, failure(Failed, i, err)
+		}
+	}
+	return start(spec)
+}
+
+// start starts the command in a process group of its own.
+func start(spec Spec) (int, Report) {
 	attr := &syscall.ProcAttr{
 		Env:   spec.Env,
 		Files: []uintptr{stdinFD, stdoutFD, stderrFD},
@@ -11,16 +21,16 @@ func start(spec Spec) int {
 	}
 	if spec.Terminal {
 		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, stdinFD, syscall.TIOCSCTTY, 0); errno != 0 {
-			fail(Failed, NoStep, errno)
+			return 0, failure(Failed, NoStep, errno)
 		}
 		attr.Sys.Foreground, attr.Sys.Ctty = true, stdinFD
 	}
 	if err := syscall.Chdir(spec.Dir); err != nil {
-		fail(NoFolder, NoStep, err)
+		return 0, failure(NoFolder, NoStep, err)
 	}
 	program, err := lookUp(spec.Argv[0], spec.Env)
 	if err != nil {
-		fail(NoProgram, NoStep, err)
+		return 0, failure(NoProgram, NoStep, err)
 	}
 	// This goes first, since the command may kill us before we can say more.
 	send(Report{Kind: Starting}, -1)
@@ -28,14 +38,14 @@ func start(spec Spec) int {
 		pid, err := syscall.ForkExec(program, spec.Argv, attr)
 		switch {
 		case err == nil:
-			return pid
+			return pid, Report{}
 		case err == syscall.ETXTBSY && try < 100:
 			// A program just written stays open in any fork of its writer, until that execs.
 			pause(2000)
 		case err == syscall.EAGAIN, err == syscall.ENOMEM, err == syscall.EMFILE, err == syscall.ENFILE:
-			fail(Failed, NoStep, err)
+			return 0, failure(Failed, NoStep, err)
 		default:
-			fail(NoProgram, NoStep, err)
+			return 0, failure(NoProgram, NoStep, err)
 		}
 	}
 }

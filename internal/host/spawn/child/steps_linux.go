@@ -68,6 +68,12 @@ func (s Step) do() error {
 	case Share:
 		fd, err := syscall.Open(s.Path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 		return hand(Share, fd, err)
+	case Serve:
+		return serve(int(s.N), s.Source, s.Path)
+	case Stay:
+		stay(int(s.N))
+	case Snapshot:
+		return snapshot(s.Source, s.Path, int64(s.N))
 	case Join:
 		// A thread that moves only itself skips a lock that waits out an RCU grace period.
 		_, err := syscall.Write(int(s.N), []byte("0"))

@@ -55,8 +55,13 @@ func DecodeReport(b [ReportSize]byte) Report {
 	return Report{Kind: Kind(d.word()), Step: int(d.word()), Value: int(d.word())}
 }
 
+// reportFD takes the reports on the spec that is being followed.
+var reportFD = controlFD
+
 // send writes a report, with a descriptor unless fd is negative.
-func send(r Report, fd int) {
+func send(r Report, fd int) { sendTo(reportFD, r, fd) }
+
+func sendTo(socket int, r Report, fd int) {
 	var e encoder
 	e.word(uint64(r.Kind), uint64(r.Step), uint64(r.Value))
 	var rights []byte
@@ -64,7 +69,7 @@ func send(r Report, fd int) {
 		rights = syscall.UnixRights(fd)
 	}
 	// Any other error means that trvs is gone, and the lifeline says so too.
-	for syscall.Sendmsg(controlFD, e, rights, nil, 0) == syscall.EINTR {
+	for syscall.Sendmsg(socket, e, rights, nil, 0) == syscall.EINTR {
 		continue
 	}
 }
