@@ -20,6 +20,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/price"
 	"github.com/trvs/trvs/internal/core/tomlfile"
+	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/task"
@@ -51,15 +52,16 @@ type trialList struct {
 type planTask struct {
 	run.Task
 	// Private is masked on a worker too, which may share a disk with the client.
-	Private     []string `json:"private,omitempty"`
-	ImageSource string   `json:"image_source,omitzero"`
+	Private     []string    `json:"private,omitempty"`
+	ImageSource string      `json:"image_source,omitzero"`
+	OtherImages []image.Pin `json:"other_images,omitempty"`
 	// Unmet has, by name, the needs that the client could not read. The task's document lacks what they hold.
 	Unmet    map[string]run.Fault `json:"unmet,omitempty"`
 	Received bool                 `json:"received,omitzero"`
 }
 
 func planTaskOf(t *task.Task) planTask {
-	p := planTask{run.TaskOf(t), t.Private, t.ImageSource, map[string]run.Fault{}, t.Received}
+	p := planTask{run.TaskOf(t), t.Private, t.ImageSource, t.OtherImages, map[string]run.Fault{}, t.Received}
 	for need, why := range t.Unmet {
 		if why != nil {
 			p.Unmet[need] = *run.Unscored(t.Name, 0, nil, why).Fault
@@ -71,7 +73,7 @@ func planTaskOf(t *task.Task) planTask {
 // restore gives t what its document left out.
 func (p planTask) restore(t *task.Task) {
 	t.Name, t.Family, t.Private, t.ImageSource, t.Unmet = p.Name, p.Family, p.Private, p.ImageSource, map[string]error{}
-	t.Received = p.Received
+	t.Received, t.OtherImages = p.Received, p.OtherImages
 	for need, why := range p.Unmet {
 		t.Unmet[need] = &fault.Error{Code: why.Cause, Msg: why.Reason, Next: why.Next, Log: why.Log}
 	}

@@ -146,7 +146,7 @@ CMD ["never"]
 	for text, says := range map[string][]string{
 		"RUN echo why; exit 3": {"IMAGE_BUILD_FAILED", "line 2", "| why"},
 		"COPY nothing /":       {"IMAGE_BUILD_FAILED", "copies nothing"},
-		"ADD x /":              {"IMAGE_UNSUPPORTED", "line 2", "ADD"},
+		"ONBUILD RUN true":     {"IMAGE_UNSUPPORTED", "line 2", "ONBUILD"},
 		"USER nobody":          {`no user "nobody"`},
 	} {
 		testenv.WriteFiles(t, dir, map[string]string{"broken/Dockerfile": "FROM tools\n" + text})

@@ -118,7 +118,7 @@ func describe(t *task.Task) (suite.BundledTask, error) {
 			return b, fault.New(Unpackable, "the need %s of the task %s cannot be packed: %w", need, t.Name, err).Then("trvs needs says what it lacks")
 		}
 	}
-	if t.Environment != nil && b.Image == "" {
+	if b.OtherImages = t.OtherImages; b.HasLocalImage() || t.Environment != nil && !t.Environment.Image.IsZero() && b.Image == "" {
 		return b, fault.New(Unpackable, "the image of the task %s is only on this machine, and a bundle holds no images", t.Name).
 			Then("push it to a registry, and name that in [environment]")
 	}

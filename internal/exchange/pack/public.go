@@ -29,7 +29,7 @@ func answersOf(ctx context.Context, tasks []*task.Task) (*answers, error) {
 			a.mined[t.Subject.Tree] = true
 		}
 		tests, solution := cmp.Or(t.Tests, new(task.Tests)), cmp.Or(t.Solution, new(task.Solution))
-		for _, list := range []digest.Digest{tests.Hidden, tests.Files, solution.Changes, solution.Files} {
+		for _, list := range []digest.Digest{tests.Hidden, tests.Sources(), solution.Changes, solution.Files} {
 			files, err := tree.ReadChangeset(ctx, t.Blobs, list)
 			if err != nil {
 				return nil, err
@@ -67,9 +67,12 @@ func (a *answers) withhold(ctx context.Context, t *task.Task, b *suite.BundledTa
 	if err := rest.Add(ctx, t, true, suite.BundledTask{SubjectWithheld: true}); err != nil {
 		return err
 	}
-	b.Withheld = t.JudgesAnswer() || t.Solution != nil && len(t.Solution.Run) > 0 && t.Solution.Files.IsZero() ||
+	// A separate verifier's Dockerfile and image are in the task's own document, and they are its tests.
+	b.Withheld = t.JudgesAnswer() || t.Separate() || t.Solution != nil && len(t.Solution.Run) > 0 && t.Solution.Files.IsZero() ||
 		slices.ContainsFunc(rest.Sorted(), func(d digest.Digest) bool { return a.contents[d] })
-	if !b.Withheld {
+	if b.Withheld {
+		b.OtherImages = nil
+	} else {
 		b.SubjectWithheld, err = a.mayShow(ctx, t)
 	}
 	return err

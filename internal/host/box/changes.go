@@ -35,6 +35,7 @@ func (b *Box) Changes(ctx context.Context, into store.Writer) (tree.Changeset, L
 		return nil, left, err
 	}
 	slices.SortStableFunc(found, func(x, y stack.Difference) int { return cmp.Compare(size(x.After), size(y.After)) })
+	found = append(slices.DeleteFunc(slices.Clone(found), func(d stack.Difference) bool { return !b.wants(d) }), slices.DeleteFunc(found, b.wants)...)
 	changes, room := make(tree.Changeset, 0, len(found)), int64(MaxChangedBytes)
 	for _, d := range found {
 		e, n := tree.Entry{Path: d.Path, Kind: d.After.Kind}, size(d.After)
@@ -78,6 +79,7 @@ func (b *Box) differences(ctx context.Context, left *LeftOut) ([]stack.Differenc
 func (b *Box) compare(ctx context.Context, before, after stack.Stack, tracked []string, left *LeftOut) (found []stack.Difference, allIgnored []string, err error) {
 	skip, rules := b.skipping(), b.ignoring(ctx, before, after, tracked)
 	created := newFiles{byFolder: map[string][]stack.Difference{}, left: left}
+	wanted := newFiles{byFolder: map[string][]stack.Difference{}, left: left}
 	// An ignored path is searched only until it is seen to differ. These are the last such, with a final slash if a folder.
 	var ignored, named string
 	within := func(path string) bool {
@@ -116,6 +118,8 @@ func (b *Box) compare(ctx context.Context, before, after stack.Stack, tracked []
 		Found: func(d stack.Difference) {
 			switch {
 			case !counts(d.Path):
+			case d.Before.Kind == tree.Gone && b.wants(d):
+				wanted.add(d)
 			case d.Before.Kind == tree.Gone:
 				created.add(d)
 			default:
@@ -123,7 +127,12 @@ func (b *Box) compare(ctx context.Context, before, after stack.Stack, tracked []
 			}
 		},
 	}.Run(ctx, before, after)
-	return append(found, created.kept()...), allIgnored, err
+	return slices.Concat(found, created.kept(), wanted.kept()), allIgnored, err
+}
+
+func (b *Box) wants(d stack.Difference) bool {
+	s := b.spec.System
+	return s != nil && slices.ContainsFunc(s.Wanted, func(path string) bool { return strings.HasPrefix(d.Path+"/", path+"/") })
 }
 
 // newFiles holds new files to [MaxNewFiles]. They are taken from the new folder

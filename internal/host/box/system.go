@@ -37,6 +37,8 @@ type System struct {
 	// Dir, where commands start, and Home are absolute paths of the image with no link in them.
 	Dir, Home string
 	Scope     Scope
+	// Wanted are the paths whose changes are kept first, where a changeset has no room for all.
+	Wanted []string
 }
 
 func (s *System) key() string {

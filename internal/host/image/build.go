@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -17,16 +18,22 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/cache"
+	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/runner"
+	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/toolchain"
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// Recipe is a Dockerfile with all that it needs besides its base.
+// stepKind is what trvs cache calls the layer of a step.
+const stepKind = "image step"
+
+// Recipe is a Dockerfile with all that it needs.
 type Recipe struct {
 	Name       string // for people who list the cache
 	Dockerfile *Dockerfile
+	Images     map[string]Pin // by the names that the Dockerfile has for them
 	Context    tree.Changeset
 	Blobs      store.Reader
 	Runner     runner.Runner
@@ -39,25 +46,66 @@ type Recipe struct {
 
 // Build follows a Dockerfile in the sandbox, with the network. Each step that
 // writes is a layer, shared by all Dockerfiles that begin alike.
-func (s Store) Build(ctx context.Context, base *Root, recipe Recipe) (*Root, error) {
-	b := &builder{Store: s, Recipe: recipe, root: *base, left: recipe.Timeout}
-	b.root.Env = toolchain.Merge([]string{defaultPath}, base.Env)
-	for i, n := range recipe.Dockerfile.steps {
-		b.doing = fmt.Sprintf("building the image: step %d of %d, %s", i+1, len(recipe.Dockerfile.steps), n.Value)
-		if err := b.step(ctx, n); err != nil {
+func (s Store) Build(ctx context.Context, recipe Recipe) (*Root, error) {
+	all, stages := &build{Store: s, Recipe: recipe, left: recipe.Timeout, built: map[*stage]*builder{}}, recipe.Dockerfile.stages
+	var b *builder
+	for i, stage := range stages {
+		if !stage.used {
+			continue
+		}
+		base, err := all.open(ctx, stage.base)
+		if err != nil {
 			return nil, err
 		}
+		b = &builder{build: all, stage: stage, root: *base}
+		b.root.Env = toolchain.Merge([]string{defaultPath}, base.Env)
+		if parent := all.built[stage.base.stage]; parent != nil {
+			b.args = slices.Clone(parent.args)
+		}
+		where := ""
+		if len(stages) > 1 {
+			where = fmt.Sprintf("stage %d of %d, ", i+1, len(stages))
+		}
+		for j, n := range stage.steps {
+			b.doing = fmt.Sprintf("building the image: %sstep %d of %d, %s", where, j+1, len(stage.steps), n.Value)
+			if err := b.step(ctx, n); err != nil {
+				return nil, err
+			}
+		}
+		all.built[stage] = b
 	}
 	return &b.root, nil
 }
 
-type builder struct {
+// build is the following of one Dockerfile.
+type build struct {
 	Store
 	Recipe
-	root  Root
-	args  []string
-	doing string
 	left  time.Duration
+	built map[*stage]*builder
+}
+
+func (b *build) open(ctx context.Context, o origin) (*Root, error) {
+	if o.stage != nil {
+		return &b.built[o.stage].root, nil
+	} else if o.image != "" {
+		return b.Open(ctx, b.Images[o.image])
+	}
+	key := digest.OfParts("image scratch.v1")
+	dir, err := b.Cache.Layer(ctx, key, cache.Label{Kind: layerKind, Of: "scratch"}, func(dir string) error {
+		return errors.Join(tree.Mkdir(dir), tree.Mkdir(path.Join(dir, runner.System)))
+	})
+	return &Root{Key: key, Layers: stack.Stack{dir}, Dir: "/"}, err
+}
+
+// builder follows one stage.
+type builder struct {
+	*build
+	stage  *stage
+	root   Root
+	args   []string
+	hasCmd bool
+	doing  string
 }
 
 func (b *builder) variables() []string { return toolchain.Merge(b.args, b.root.Env) }
@@ -101,11 +149,23 @@ func (b *builder) step(ctx context.Context, n *parser.Node) (err error) {
 			return err
 		}
 		b.root.Dir = b.absolute(dir)
-		return b.layer(ctx, []string{n.Value}, func(in *box.Box, _ []string) error {
-			_, err := in.Files().Mkdirs(runner.System + strings.TrimSuffix(in.Path(runner.Work), "/"))
-			return err
-		})
-	case "COPY":
+		return b.mkdirs(ctx, n, true, b.root.Dir)
+	case "VOLUME": // a trial's files are its own already
+		for i := range args {
+			if args[i], err = b.expand(n, args[i]); err != nil {
+				return err
+			}
+		}
+		return b.mkdirs(ctx, n, false, args...)
+	case "CMD":
+		b.root.Cmd, b.hasCmd = b.command(n), true
+	case "ENTRYPOINT":
+		if b.root.Entrypoint = program(b.command(n)); !b.hasCmd {
+			b.root.Cmd = nil
+		}
+	case "HEALTHCHECK":
+		b.root.health, err = healthOf(n)
+	case "COPY", "ADD":
 		return b.copy(ctx, n)
 	case "RUN":
 		return b.run(ctx, n)
@@ -113,10 +173,33 @@ func (b *builder) step(ctx context.Context, n *parser.Node) (err error) {
 	return err
 }
 
+// command returns what an instruction runs, in its exec or its shell form.
+func (b *builder) command(n *parser.Node) []string {
+	if n.Attributes["json"] {
+		return arguments(n)
+	}
+	return b.root.inShell(shellText(n))
+}
+
+func (b *builder) mkdirs(ctx context.Context, n *parser.Node, asUser bool, dirs ...string) error {
+	return b.layer(ctx, append([]string{n.Value}, dirs...), func(in *box.Box, _ []string) error {
+		w, err := b.writer(in, "", "")
+		if asUser {
+			w.chown = new(in.User())
+		}
+		for _, dir := range dirs {
+			if err == nil {
+				_, err = w.mkdirs(dir)
+			}
+		}
+		return err
+	})
+}
+
 // layer adds what write does to the image. parts name all that it depends on, besides the image so far.
 func (b *builder) layer(ctx context.Context, parts []string, write func(in *box.Box, env []string) error) error {
 	key := digest.OfParts(append([]string{"image step.v1", b.root.Key.String(), b.root.User, b.root.Dir}, parts...)...)
-	dir, err := b.Cache.Layer(ctx, key, cache.Label{Kind: "image step", Of: b.Name}, func(dir string) error {
+	dir, err := b.Cache.Layer(ctx, key, cache.Label{Kind: stepKind, Of: b.Name}, func(dir string) error {
 		b.say(b.doing)
 		system, env, err := b.root.System(box.OfAll)
 		if err != nil {
@@ -138,20 +221,20 @@ func (b *builder) layer(ctx context.Context, parts []string, write func(in *box.
 
 func (b *builder) run(ctx context.Context, n *parser.Node) error {
 	const scriptFile = runner.IO + "/script"
-	argv, script := arguments(n), ""
-	if !n.Attributes["json"] {
-		script = shellText(n)
-		argv = append(slices.Clone(b.root.Shell), script)
-		if len(b.root.Shell) == 0 {
-			argv = []string{"/bin/sh", "-c", script}
-		}
+	argv, script, offline := b.command(n), shellText(n), flag(n, "--network") == "none"
+	mounts, key, err := b.mounts(ctx, n)
+	if err != nil {
+		return err
+	} else if offline {
+		key = append(key, "offline")
 	}
-	return b.layer(ctx, slices.Concat([]string{n.Value, digest.OfParts(b.variables()...).String()}, argv), func(in *box.Box, env []string) error {
+	return b.layer(ctx, slices.Concat([]string{n.Value, digest.OfParts(slices.Concat(b.variables(), key)...).String()}, argv), func(in *box.Box, env []string) error {
+		unmount, err := b.mount(in, mounts)
+		if err != nil {
+			return err
+		}
 		if len(n.Heredocs) > 0 && strings.HasPrefix(script, "#!") {
-			at, err := in.Files().Clear(scriptFile)
-			if err == nil {
-				err = os.WriteFile(at, []byte(script), 0o700)
-			}
+			err := in.Files().Put(scriptFile, func(at string) error { return disk.Create(at, 0o755, disk.Data([]byte(script))) })
 			if argv = []string{in.Path(scriptFile)}; err != nil {
 				return err
 			}
@@ -160,7 +243,7 @@ func (b *builder) run(ctx context.Context, n *parser.Node) error {
 		cmd := runner.Command{
 			Argv: argv, Dir: runner.Work, Env: toolchain.Merge(Proxies(b.Credentials), b.args, env), Stdout: log, Stderr: log, Timeout: max(b.left, time.Millisecond),
 		}
-		if b.Confine != nil {
+		if cmd.Offline = offline; b.Confine != nil && !offline {
 			b.Confine(&cmd)
 		}
 		exit, err := in.Run(ctx, cmd)
@@ -177,7 +260,7 @@ func (b *builder) run(ctx context.Context, n *parser.Node) error {
 			return fault.New(BuildFailed, "line %d of the Dockerfile failed with status %d: %.200s", n.StartLine, exit.Code, n.Original).
 				WithLog(log.Log().Ending()).Then("correct that line, or what it needs from the network")
 		}
-		return nil
+		return unmount()
 	})
 }
 

@@ -230,18 +230,6 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func TestDockerfileRefusals(t *testing.T) {
-	for text, want := range map[string]string{
-		"FROM a\nFROM b": "multi-stage", "FROM a\nadd x y": "ADD", "FROM a\nCOPY --from=b x y": "COPY --from", "FROM scratch": "FROM scratch",
-		"FROM a\nRUN --mount=type=cache,target=/x true": "RUN --mount", "FROM a\nENTRYPOINT [\"x\"]": "ENTRYPOINT", "FROM a\nVOLUME /x": "VOLUME",
-		"RUN true": "before FROM", "ARG A": "needs a FROM", "FROM a\nCOPY x": "more arguments", "": "malformed", "FROM /etc": "FROM /etc",
-	} {
-		if _, err := ParseDockerfile(text); fault.CodeOf(err) != Unsupported || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q named", text, err, want)
-		}
-	}
-}
-
 func FuzzUnpack(f *testing.F) {
 	f.Add(it.Archive(f, it.Symlink("l", ".."), it.File("l/a", "1"), it.HardLink("h", "a"), it.File(".wh.b", "")))
 	f.Fuzz(func(t *testing.T, archive []byte) {
@@ -249,15 +237,6 @@ func FuzzUnpack(f *testing.F) {
 		_ = unpack(bytes.NewReader(archive), dir+"/layer", false)
 		if beside, _ := filepath.Glob(dir + "/*"); len(beside) != 1 {
 			t.Errorf("unpacking made %q", beside)
-		}
-	})
-}
-
-func FuzzDockerfile(f *testing.F) {
-	f.Add("ARG A=b\nFROM $A\nENV a=b c=d\nRUN <<E\nx\nE\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if d, err := ParseDockerfile(text); err == nil && CheckName(d.From) != nil {
-			t.Errorf("%q has the base %q", text, d.From)
 		}
 	})
 }

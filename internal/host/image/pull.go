@@ -47,8 +47,7 @@ func (s Store) Open(ctx context.Context, pin Pin) (*Root, error) {
 		return nil, err
 	}
 	layers, err := p.layers(ctx, config.RootFS.DiffIDs)
-	c := config.Config
-	return &Root{Key: pin.ID, Layers: layers, Env: c.Env, User: c.User, Dir: cmp.Or(c.WorkingDir, "/"), Shell: c.Shell}, err
+	return rootOf(pin.ID, layers, config.Config), err
 }
 
 // pull is the opening of one image.

@@ -33,6 +33,7 @@ type Root struct {
 	Shell     []string
 	// Users says that its files have owners, and its commands real users.
 	Users bool
+	Startup
 }
 
 // Path returns the PATH of the image's commands.

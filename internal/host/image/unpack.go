@@ -160,7 +160,7 @@ func writeFile(to string, h *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return os.Chtimes(to, h.ModTime, h.ModTime)
+	return owner.Chtimes(to, h.ModTime)
 }
 
 // target finds what a hard link names. Its last part is not followed.

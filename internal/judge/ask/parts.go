@@ -58,7 +58,7 @@ func Hidden(ctx context.Context, t *task.Task) (solution, tests brief.Part, err 
 		solution.Text = diff(s.Changes) + diff(s.Files)
 	}
 	if t.Tests != nil {
-		tests.Text = diff(t.Tests.Hidden) + diff(t.Tests.Files)
+		tests.Text = diff(t.Tests.Hidden) + diff(t.Tests.Sources())
 	}
 	return solution, tests, err
 }

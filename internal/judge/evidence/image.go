@@ -5,6 +5,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/host/box"
+	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -14,16 +15,18 @@ import (
 type ImageRecord struct {
 	// Source is where replay looks for the image if the cache lacks it.
 	Source string `json:"source"`
+	// Others says that of the task's other images.
+	Others []image.Pin `json:"others,omitempty"`
 	// Base is a tree of what the image held at the paths that the diff shows.
 	Base digest.Digest `json:"base,omitzero"`
 }
 
 // keepImage returns the record of an episode's image, or nil, and saves the objects that it names.
 func keepImage(ctx context.Context, batch *store.Batch, ep *episode.Episode) (*ImageRecord, error) {
-	if ep.Task.Environment == nil {
+	if ep.Task.Environment == nil && len(ep.Task.OtherImages) == 0 {
 		return nil, nil
 	}
-	record := &ImageRecord{Source: ep.Task.ImageSource}
+	record := &ImageRecord{Source: ep.Task.ImageSource, Others: ep.Task.OtherImages}
 	if ep.Task.Scope() == box.OfSubject {
 		return record, nil
 	}

@@ -253,7 +253,7 @@ func (s *Saved) readTask(ctx context.Context) error {
 	}
 	s.Task.Name, s.Task.Private = s.Manifest.TaskName, []string{filepath.Dir(dir)}
 	if image := s.Manifest.Image; image != nil {
-		s.Task.ImageSource = image.Source
+		s.Task.ImageSource, s.Task.OtherImages = image.Source, image.Others
 	}
 	if s.Task.Tests == nil {
 		return nil

@@ -25,7 +25,8 @@ type ImageFacts struct {
 	Reference string        `json:"reference,omitzero"` // in a registry, with its digest
 	Built     bool          `json:"built,omitzero"`     // the task's Dockerfile was built on it
 	UID       int           `json:"uid"`
-	Changes   string        `json:"changes"` // the folder whose changes count
+	Changes   string        `json:"changes"`           // the folder whose changes count
+	Verifier  digest.Digest `json:"verifier,omitzero"` // the tests' own image, or its base
 }
 
 // imageSystem runs a task's commands in its image.
@@ -45,7 +46,11 @@ func (s *imageSystem) hasProgram(b *box.Box, name string) bool {
 
 func (s *imageSystem) facts(context.Context) (map[string]string, *ImageFacts) {
 	e, system := s.Task.Environment, s.spec.System
-	return nil, &ImageFacts{e.Image, s.Task.ImageReference(), e.Build != nil, system.UID, cmp.Or(s.Task.Subject.Folder, system.Dir)}
+	facts := &ImageFacts{ID: e.Image, Reference: s.Task.ImageReference(), Built: e.Build != nil, UID: system.UID, Changes: cmp.Or(s.Task.Subject.Folder, system.Dir)}
+	if s.Task.Separate() {
+		facts.Verifier = s.Task.Tests.Environment.Image
+	}
+	return nil, facts
 }
 
 func (s *imageSystem) images() image.Store { return image.Store{Cache: s.Cache, Say: s.Say} }
@@ -55,9 +60,9 @@ func inImage(ctx context.Context, stage *Stage) error {
 	s := &imageSystem{Stage: stage}
 	s.system = s
 	t, e := s.Task, s.Task.Environment
-	root, err := s.images().Open(ctx, image.Pin{ID: e.Image, Source: t.ImageSource})
-	if err == nil && e.Build != nil {
-		root, err = s.build(ctx, root)
+	root, err := s.root(ctx)
+	if err == nil && t.Tests != nil && t.Tests.Format == task.RewardFile {
+		root, err = s.images().WithOpenFolders(ctx, root, "logs/agent", "logs/artifacts", task.RewardDir) // as Harbor's scripts expect
 	}
 	if err != nil {
 		return err
@@ -79,6 +84,9 @@ func inImage(ctx context.Context, stage *Stage) error {
 	if err != nil {
 		return err
 	}
+	if err := s.stageVerifier(ctx); err != nil {
+		return err
+	}
 	return s.planSetup(ctx)
 }
 
@@ -89,8 +97,12 @@ func withVariables(root *image.Root, env []string) []string {
 	return toolchain.Merge(root.Env, env)
 }
 
-func (s *imageSystem) build(ctx context.Context, base *image.Root) (*image.Root, error) {
-	b := s.Task.Environment.Build
+// root pulls or builds the task's image.
+func (s *imageSystem) root(ctx context.Context) (*image.Root, error) {
+	base, b := s.Task.Pin(s.Task.Environment.Image), s.Task.Environment.Build
+	if b == nil {
+		return s.images().Open(ctx, base)
+	}
 	dockerfile, err := image.ParseDockerfile(b.Dockerfile)
 	if err != nil {
 		return nil, err
@@ -99,8 +111,12 @@ func (s *imageSystem) build(ctx context.Context, base *image.Root) (*image.Root,
 	if err != nil {
 		return nil, err
 	}
-	return s.images().Build(ctx, base, image.Recipe{
-		Name: s.Task.Name, Dockerfile: dockerfile, Context: files, Blobs: s.Blobs, Runner: s.Runner, Timeout: b.Timeout.Duration(),
+	pins := map[string]image.Pin{dockerfile.From: base}
+	for name, id := range b.Images {
+		pins[name] = s.Task.Pin(id)
+	}
+	return s.images().Build(ctx, image.Recipe{
+		Name: s.Task.Name, Dockerfile: dockerfile, Images: pins, Context: files, Blobs: s.Blobs, Runner: s.Runner, Timeout: b.Timeout.Duration(),
 		Credentials: s.Trusted(), Confine: s.confineBuild,
 	})
 }

@@ -39,7 +39,7 @@ func (s *Stage) PublicAccess() Access {
 // The cache remembers the user's own tasks, so that their runs replay as they ran.
 func (s *Stage) guardNetwork() (err error) {
 	t := s.Task
-	if !s.Runner.Can().CutNetwork || !s.testsOnline() && !t.Agent.Network.Online() && (t.Environment == nil || t.Environment.Build == nil) &&
+	if !s.Runner.Can().CutNetwork || !s.testsOnline() && !t.Separate() && !t.Agent.Network.Online() && (t.Environment == nil || t.Environment.Build == nil) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(t.Needs)), func(n need.Need) bool { return n.Online }) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(t.Tools)), func(tool behaviour.Tool) bool { return tool.Online }) {
 		return nil

@@ -75,15 +75,17 @@ type Stage struct {
 	Blobs store.Reader
 	Needs *need.Set
 
-	system   system
-	caches   buildCaches
-	spec     box.Spec
-	tools    *toolchain.Machine
-	masks    []string
-	standins []runner.Standin
-	copies   copies
-	solved   solved
-	proxy    *proxy // nil if the task's commands may have the machine's network
+	system    system
+	caches    buildCaches
+	spec      box.Spec
+	tools     *toolchain.Machine
+	masks     []string
+	standins  []runner.Standin
+	copies    copies
+	solved    solved
+	verifier  *Stage // nil unless the tests have an image of their own
+	testFiles testFiles
+	proxy     *proxy // nil if the task's commands may have the machine's network
 }
 
 // system is what a task's commands run on: the machine's toolchains, or an image.

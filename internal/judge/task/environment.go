@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"path"
 	"reflect"
 	"slices"
@@ -34,7 +35,7 @@ const ImagePath = "${PATH}"
 
 // Environment is an image that takes the place of the machine's system.
 type Environment struct {
-	// Image is the id of the image, or of a build's base.
+	// Image is the id of the image, or of a build's base. It is zero for a build on scratch.
 	Image digest.Digest `json:"image"`
 	Build *Build        `json:"build,omitzero"`
 	// User, Workdir and Env override the image's own.
@@ -48,6 +49,8 @@ type Build struct {
 	Dockerfile string        `json:"dockerfile"`
 	Context    digest.Digest `json:"context,omitzero"` // a changeset
 	Timeout    Seconds       `json:"timeout_seconds"`
+	// Images has the ids of the images that it names besides its base.
+	Images map[string]digest.Digest `json:"images,omitempty"`
 }
 
 // Scope says which files are the agent's work.
@@ -98,6 +101,9 @@ func (s Spec) imageLists() (lists []digest.Digest) {
 	}
 	if s.Tests != nil {
 		lists = append(lists, s.Tests.Files)
+		if e := s.Tests.Environment; e != nil && e.Build != nil {
+			lists = append(lists, e.Build.Context)
+		}
 	}
 	if s.Solution != nil {
 		lists = append(lists, s.Solution.Files)
@@ -106,33 +112,39 @@ func (s Spec) imageLists() (lists []digest.Digest) {
 }
 
 func (s Spec) checkEnvironment() error {
-	if err := s.checkGraded(); err != nil {
+	if err := cmp.Or(s.checkGraded(), s.checkVerifier()); err != nil {
 		return err
 	}
 	e := s.Environment
 	if e == nil {
-		if s.Subject.Folder != "" || len(s.imageLists()) > 0 || s.Tests != nil && s.Tests.Format == RewardFile {
+		if s.Subject.Folder != "" || len(s.imageLists()) > 0 || s.Agent.User != "" || s.Tests != nil && (s.Tests.Format == RewardFile || s.Tests.User != "") {
 			return needsImage()
 		}
 		return nil
-	}
-	for key, dir := range map[string]string{"subject.folder": s.Subject.Folder, "environment.workdir": e.Workdir} {
-		if dir != "" && dir != "/" && (!path.IsAbs(dir) || !tree.ValidPath(dir[1:])) {
-			return fault.New(Invalid, "%s is %q, which is no absolute path", key, dir).Then(`write a folder of the image, such as "/app"`)
-		}
 	}
 	if s.Scope() == box.OfFolder && e.Workdir != "" || s.Scope() == box.OfSubject && e.Workdir == "/" {
 		return fault.New(Invalid, "environment.workdir cannot be %q with this subject", e.Workdir).
 			Then("leave it out: commands start in the subject")
 	}
+	return cmp.Or(checkFolder("subject.folder", s.Subject.Folder), e.check("environment"))
+}
+
+func (e *Environment) check(at string) error {
 	if slices.ContainsFunc(e.Env, func(v string) bool { return strings.Index(v, "=") < 1 || strings.Contains(v, "\x00") }) {
-		return fault.New(Invalid, "environment.env has a variable with no name, or with a NUL")
+		return fault.New(Invalid, "%s.env has a variable with no name, or with a NUL", at)
+	}
+	return checkFolder(at+".workdir", e.Workdir)
+}
+
+func checkFolder(key, dir string) error {
+	if dir != "" && dir != "/" && (!path.IsAbs(dir) || !tree.ValidPath(dir[1:])) {
+		return fault.New(Invalid, "%s is %q, which is no absolute path", key, dir).Then(`write a folder of the image, such as "/app"`)
 	}
 	return nil
 }
 
 func needsImage() error {
-	return fault.New(Invalid, `subject.folder, tests.files, solution.files and format = "reward" need an image`).
+	return fault.New(Invalid, `subject.folder, tests.files, solution.files, a user and format = "reward" need an image`).
 		Then(`add [environment] with image = "…" or dockerfile = "…"`)
 }
 

@@ -80,6 +80,8 @@ type Keys struct {
 		// Network is "model" (the default: only the gateway to its model), "disabled", "internet" or "unrestricted" (the network of this
 		// machine).
 		Network string `toml:"network"`
+		// User is who the agent and the solution run as, in an image. The default is the environment's user.
+		User string `toml:"user"`
 	} `toml:"agent"`
 	Tests struct {
 		// Run is the command that runs the tests.
@@ -111,6 +113,17 @@ type Keys struct {
 		Parser string `toml:"parser"`
 		// FailOnly counts only an explicit FAILED as a failure, for the format "swebench".
 		FailOnly *bool `toml:"fail_only"`
+		// User is who the tests run as, in an image. The default is their environment's user.
+		User string `toml:"user"`
+		// Environment gives the tests an image of their own, in which they see only the artifacts. It needs subject.folder = "/".
+		Environment EnvironmentKeys `toml:"environment"`
+		// Artifacts lists the files and folders that are copied from the agent's image to the same paths in the tests' own. An item is an
+		// absolute path, or a table with path and exclude, a list of patterns as for tar.
+		Artifacts *[]any `toml:"artifacts"`
+		// Memory takes the place of limits.memory, for tests with an image of their own.
+		Memory any `toml:"memory"`
+		// Disk takes the place of limits.disk, for tests with an image of their own.
+		Disk any `toml:"disk"`
 	} `toml:"tests"`
 	Solution struct {
 		// Patch is the path of a diff, from git diff --binary with any prefixes or none, or from diff -u. It must apply exactly.
@@ -174,6 +187,7 @@ func (k Keys) over(defaults Keys) Keys {
 		defaults.Subject.Folder = ""
 	}
 	defaults.Environment = k.Environment.over(defaults.Environment)
+	defaults.Tests.Environment = k.Tests.Environment.over(defaults.Tests.Environment)
 	fillZeros(reflect.ValueOf(&k).Elem(), reflect.ValueOf(defaults))
 	return k
 }

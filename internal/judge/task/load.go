@@ -89,6 +89,7 @@ type admission struct {
 	Loader
 	keys Keys
 	dir  string
+	pins []image.Pin // of all the images that it names
 }
 
 func (a *admission) task(ctx context.Context) (*Task, error) {
@@ -127,8 +128,7 @@ func (a *admission) task(ctx context.Context) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	imageSource, err := a.environment(ctx, &spec, own)
-	if err != nil {
+	if err := a.images(ctx, &spec, own); err != nil {
 		return nil, err
 	}
 	t, err := New(spec, a.Store)
@@ -138,7 +138,7 @@ func (a *admission) task(ctx context.Context) (*Task, error) {
 	if t.Flags, err = a.keys.flags(); err != nil {
 		return nil, err
 	}
-	t.ImageSource = imageSource
+	t.notePins(a.pins)
 	t.Name, t.Family, t.Confined = filepath.Base(a.dir), a.keys.Family, a.keys.confined()
 	t.Origin = Origin{a.keys.Origin.Commit, value(a.keys.Origin.Date), a.keys.Origin.InstructionsBy, a.keys.Origin.Narrowed}
 	t.Sources, t.Unmet = []string{source}, unmet
@@ -164,6 +164,9 @@ func (a *admission) ownFiles() []string {
 		if value(rel) != "" {
 			own = append(own, a.path(*rel))
 		}
+	}
+	if file := a.keys.Tests.Environment.Dockerfile; file != "" && file != a.keys.Environment.Dockerfile {
+		own = append(own, a.path(filepath.Dir(file)))
 	}
 	return own
 }

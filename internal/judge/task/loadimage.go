@@ -1,22 +1,15 @@
 package task
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
-	"github.com/trvs/trvs/internal/host/disk"
-	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 )
@@ -54,25 +47,31 @@ func (k Keys) imageKeys(c *converter, s *Spec) {
 		s.Subject.Folder = path.Clean(k.Subject.Folder)
 	}
 	if t := s.Tests; t != nil {
-		t.Parser, t.FailOnly = k.Tests.Parser, value(k.Tests.FailOnly)
+		t.Parser, t.FailOnly, t.User = k.Tests.Parser, value(k.Tests.FailOnly), k.Tests.User
+		k.verifierKeys(c, t)
 		if s.Subject.Folder == "/" && k.Tests.Protected == nil {
 			t.Protected = []string{TestsDir} // the usual globs would match all over a system
 		}
 	}
-	keys := k.Environment
-	if reflect.ValueOf(keys).IsZero() {
-		return
+	s.Environment, s.Agent.User = k.Environment.convert(c, "environment"), k.Agent.User
+}
+
+// convert gives nil for a table that was left out. at is the table's name.
+func (k EnvironmentKeys) convert(c *converter, at string) *Environment {
+	if reflect.ValueOf(k).IsZero() {
+		return nil
 	}
-	s.Environment = &Environment{User: keys.User}
-	if keys.Workdir != "" {
-		s.Environment.Workdir = path.Clean(keys.Workdir)
+	e := &Environment{User: k.User}
+	if k.Workdir != "" {
+		e.Workdir = path.Clean(k.Workdir)
 	}
-	for _, name := range slices.Sorted(maps.Keys(keys.Env)) {
-		s.Environment.Env = append(s.Environment.Env, name+"="+keys.Env[name])
+	for _, name := range slices.Sorted(maps.Keys(k.Env)) {
+		e.Env = append(e.Env, name+"="+k.Env[name])
 	}
-	if keys.Dockerfile != "" {
-		s.Environment.Build = &Build{Timeout: c.seconds("environment.build_timeout", keys.BuildTimeout, defaultBuildTimeout)}
+	if k.Dockerfile != "" {
+		e.Build = &Build{Timeout: c.seconds(at+".build_timeout", k.BuildTimeout, defaultBuildTimeout)}
 	}
+	return e
 }
 
 // imageSubject stands in for a subject that is a folder of the image. That is
@@ -83,63 +82,6 @@ func (a *admission) imageSubject(ctx context.Context) (*tree.Tree, string, error
 	}
 	root, err := tree.Build(ctx, a.Store, nil)
 	return tree.Open(a.Store, root), a.dir, err
-}
-
-// environment pins the image, seals what is laid into it, and returns where the image is found.
-func (a *admission) environment(ctx context.Context, spec *Spec, own []string) (source string, err error) {
-	if spec.Tests != nil {
-		if spec.Tests.Files, err = a.sealFiles(ctx, "tests.files", value(a.keys.Tests.Files), nil); err != nil {
-			return "", err
-		}
-	}
-	keys, e := a.keys.Environment, spec.Environment
-	name := keys.Image
-	switch {
-	case e == nil:
-		return "", nil
-	case (keys.Image == "") == (keys.Dockerfile == ""):
-		return "", fault.New(Invalid, "[environment] must have either image or dockerfile").Then(`write image = "debian:12", or dockerfile = "environment/Dockerfile"`)
-	case a.Images.Cache == nil:
-		return "", fault.New(Invalid, "this command does not take tasks that have an image")
-	case e.Build != nil:
-		if name, err = a.build(ctx, e.Build, own); err != nil {
-			return "", err
-		}
-	case image.IsPath(name) && !filepath.IsAbs(name):
-		name = a.dir + "/" + name
-	}
-	pin, err := a.Images.Resolve(ctx, name)
-	e.Image = pin.ID
-	return pin.Source, err
-}
-
-// build seals a Dockerfile with the files beside it, and returns the name of its base.
-func (a *admission) build(ctx context.Context, b *Build, own []string) (base string, err error) {
-	file := a.keys.Environment.Dockerfile
-	if b.Dockerfile, err = a.readText("environment.dockerfile", file, image.MaxDockerfile); err != nil {
-		return "", err
-	}
-	parsed, err := image.ParseDockerfile(b.Dockerfile)
-	if err != nil {
-		return "", err
-	}
-	dir := a.path(filepath.Dir(file))
-	rules, err := disk.ReadFile(filepath.Join(dir, ".dockerignore"), image.MaxDockerfile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fault.New(Invalid, "environment.dockerfile: %w", err)
-	}
-	ignored, err := image.Ignoring(rules)
-	if err != nil {
-		return "", err
-	}
-	private := map[string]bool{}
-	for _, p := range slices.Concat(own, a.Leave.Paths) {
-		if rel, ok := disk.Within(dir, p); ok {
-			private[rel] = true
-		}
-	}
-	b.Context, err = a.sealFiles(ctx, "environment.dockerfile", dir, func(path string) bool { return ignored(path) || tree.Under(private, path) })
-	return parsed.From, err
 }
 
 // sealFiles seals a folder as a changeset, less what leave, if not nil, names. An empty one gives zero.
@@ -191,12 +133,4 @@ func (a *admission) lateSolution(ctx context.Context) (s *Solution, err error) {
 	}
 	s.Changes, err = store.PutBytes(ctx, a.Store, nil)
 	return s, err
-}
-
-// ImageReference returns the name, with its digest, under which a registry has the task's image, or "".
-func (t *Task) ImageReference() string {
-	if image.IsPath(cmp.Or(t.ImageSource, "/")) || !strings.Contains(t.ImageSource, "@") {
-		return ""
-	}
-	return t.ImageSource
 }

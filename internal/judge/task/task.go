@@ -14,6 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fair"
 	"github.com/trvs/trvs/internal/core/reward"
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -53,6 +54,8 @@ type Task struct {
 	Received bool
 	// ImageSource says where the image is found, if the task has one. It is in no id.
 	ImageSource string
+	// OtherImages says that of the rest: those of a build's stages, and of a separate verifier.
+	OtherImages []image.Pin
 	// Sources are the folders that the subject was read from.
 	Sources []string
 	// Unmet holds, by a need's name, what was found wrong with it at admission.
@@ -109,6 +112,7 @@ type Setup struct {
 type Agent struct {
 	Timeout Seconds       `json:"timeout_seconds"` // zero means none
 	Network agent.Network `json:"network"`
+	User    string        `json:"user,omitzero"`
 }
 
 // Tests is how the tests are run and read.
@@ -126,6 +130,13 @@ type Tests struct {
 	Files      digest.Digest     `json:"files,omitzero"` // a changeset, laid in [TestsDir]
 	Parser     string            `json:"parser,omitzero"`
 	FailOnly   bool              `json:"fail_only,omitzero"`
+	User       string            `json:"user,omitzero"`
+
+	// Environment, if set, is the tests' own image, which gets only the Artifacts. Memory and Disk, unless zero, are its limits.
+	Environment *Environment `json:"environment,omitzero"`
+	Artifacts   []Artifact   `json:"artifacts,omitempty"`
+	Memory      int64        `json:"memory,omitzero"`
+	Disk        int64        `json:"disk,omitzero"`
 }
 
 // Solution is work that is known to be right.

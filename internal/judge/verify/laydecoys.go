@@ -132,7 +132,7 @@ func (t *Tests) layDecoys(ctx context.Context, b *box.Box, changes tree.Changese
 	if err != nil {
 		return nil, err
 	}
-	if err := b.Files().Apply(ctx, t.stage.Blobs, outside); err != nil {
+	if err := t.stage.RewriteTestFiles(ctx, b, outside); err != nil {
 		return nil, err
 	}
 	return written, work.Apply(ctx, t.stage.Blobs, written)

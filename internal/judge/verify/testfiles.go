@@ -44,7 +44,7 @@ func (t *Tests) hiddenFiles(ctx context.Context) (map[string]tree.Entry, error) 
 	if err != nil {
 		return nil, err
 	}
-	outside, err := tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Files)
+	outside, err := t.stage.TestFiles(ctx)
 	files := map[string]tree.Entry{}
 	for _, e := range hidden {
 		files[e.Path] = e

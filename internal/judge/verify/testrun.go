@@ -56,7 +56,7 @@ func (t *Tests) Run(ctx context.Context, changes tree.Changeset) (*Run, error) {
 
 func (t *Tests) inNewBox(ctx context.Context, test func(*box.Box) (*Run, error), warm ...*box.Layer) (*Run, error) {
 	return UntilUnsuspended(func() (*Run, error) {
-		b, err := t.stage.Open(ctx, warm...)
+		b, err := t.stage.Verifier().Open(ctx, warm...)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 		return nil, err
 	}
 	log := clip.New(TestLogHead, TestLogTail)
-	cmd := t.stage.Command(b, t.spec.Run, t.spec.Network, t.spec.Timeout)
+	cmd := t.stage.Verifier().Command(b, t.spec.Run, t.spec.Network, t.spec.Timeout)
 	cmd.Env = withFixedSeeds(lang.TestEnv(cmd.Env))
 	needs.To(&cmd)
 	cmd.Stdout, cmd.Stderr, cmd.Repeatable = log, log, true
@@ -159,7 +159,7 @@ func (t *Tests) arrange(ctx context.Context, b *box.Box, changes tree.Changeset)
 	if err != nil {
 		return err
 	}
-	if err := b.Apply(ctx, t.stage.Blobs, changes, t.spec.Protects); err != nil {
+	if err := t.stage.Deliver(ctx, b, changes); err != nil {
 		return err
 	}
 	if err := t.addTestFiles(ctx, b); err != nil {

@@ -57,7 +57,7 @@ func Unfair(ctx context.Context, t *task.Task, instructions string) (found []Fin
 		change.Source = lay(t.Solution.Changes)
 	}
 	if t.Tests != nil {
-		change.Tests = append(lay(t.Tests.Hidden), lay(t.Tests.Files)...)
+		change.Tests = append(lay(t.Tests.Hidden), lay(t.Tests.Sources())...)
 	}
 	for _, f := range fair.Read(change).Check(instructions) {
 		found = append(found, Finding{Kind(f.Flag), f.Reason, map[fair.Flag]string{

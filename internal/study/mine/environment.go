@@ -30,7 +30,8 @@ type environment struct {
 func (m *miner) findEnvironment(ctx context.Context) (e environment, err error) {
 	name := m.Image
 	if m.Dockerfile != "" {
-		if e.files, name, err = m.readDockerfile(ctx); err != nil {
+		if e.files, name, err = m.readDockerfile(ctx); err != nil || name == "" { // as for scratch
+			e.key = digest.Of(e.files.Encode())
 			return e, err
 		}
 	} else if name == "" {

@@ -60,10 +60,17 @@ type BundledTask struct {
 	Confined []string    `json:"confined,omitempty"`
 	// Image is where a registry has the task's image.
 	Image string `json:"image,omitzero"`
+	// OtherImages says that of the task's other images.
+	OtherImages []image.Pin `json:"other_images,omitempty"`
 	// Withheld marks a task of a public bundle that is left out whole, since its own keys hold the answer.
 	Withheld bool `json:"withheld,omitzero"`
 	// SubjectWithheld marks one whose subject is left out, since it could show an answer.
 	SubjectWithheld bool `json:"subject_withheld,omitzero"`
+}
+
+// HasLocalImage reports whether one of the task's images is named by a path.
+func (t BundledTask) HasLocalImage() bool {
+	return image.IsPath(t.Image) || slices.ContainsFunc(t.OtherImages, func(p image.Pin) bool { return image.IsPath(p.Source) })
 }
 
 // Seal sets the version and the ids, and returns the manifest's bytes.
@@ -72,6 +79,7 @@ func (b *Bundle) Seal() []byte {
 	same := Bundle{Version: b.Version, Tasks: slices.Clone(b.Tasks), Splits: b.Splits, Gate: b.Gate}
 	for i := range same.Tasks {
 		same.Tasks[i].Image, same.Tasks[i].Withheld, same.Tasks[i].SubjectWithheld = "", false, false
+		same.Tasks[i].OtherImages = nil
 	}
 	b.SuiteID = canon.MustFrom(same).Without("bundle_id", "suite_id", "public").ID("suite")
 	b.ID = canon.MustFrom(b).Without("bundle_id").ID("bundle")
@@ -148,7 +156,7 @@ func openBundle(path string) (*Suite, error) {
 	}
 	s := &Suite{Dir: path, Bundle: b, File: File{Version: Version, Splits: b.Splits, Gate: b.Gate}}
 	for i, t := range b.Tasks {
-		if !tree.ValidPath(t.Name) || strings.Contains(t.Name, "/") || i > 0 && b.Tasks[i-1].Name >= t.Name || image.IsPath(t.Image) || (t.Withheld || t.SubjectWithheld) && !b.Public {
+		if !tree.ValidPath(t.Name) || strings.Contains(t.Name, "/") || i > 0 && b.Tasks[i-1].Name >= t.Name || t.HasLocalImage() || (t.Withheld || t.SubjectWithheld) && !b.Public {
 			return nil, damagedBundle(path, "the task %.200q is malformed, or out of order", t.Name)
 		}
 		s.Names = append(s.Names, t.Name)

@@ -177,7 +177,7 @@ func (s *Suite) bundled(ctx context.Context, blobs store.Reader, b BundledTask) 
 		return nil, damagedBundle(s.Dir, "the task %q does not give its id", b.Name)
 	}
 	t.Name, t.Family, t.Origin, t.Confined, t.ImageSource = b.Name, b.Family, b.Origin, b.Confined, b.Image
-	t.Flags = fair.Sorted(b.Flags)
+	t.Flags, t.OtherImages = fair.Sorted(b.Flags), b.OtherImages
 	return t, nil
 }
 
