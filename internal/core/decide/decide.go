@@ -1,7 +1,3 @@
-// Package decide says which candidate to choose, and when enough trials have run to say so.
-//
-// A decision follows from the trials alone, so a schedule that resumes, a report and a comparison all reach the
-// same one. It goes by pass rate where that differs, and else by cost. Finding no difference never shows equality.
 package decide
 
 import (

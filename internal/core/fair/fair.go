@@ -1,9 +1,3 @@
-// Package fair holds a task's instructions against its hidden tests and its fix.
-// It finds what the tests demand and the instructions leave out, instructions
-// that say too little, and instructions that tell the fix; and it repairs them.
-//
-// It goes by tokens and words, not by meaning, so it decides no score: only
-// what an agent is told, and whether a task is kept or flagged.
 package fair
 
 import (

@@ -1,7 +1,3 @@
-// Package goapi lists the exported API of a Go package from its source alone.
-//
-// Two packages have the same API when their lists are equal. No other package
-// is read, so an imported type is known only by its path and name.
 package goapi
 
 import (

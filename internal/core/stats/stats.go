@@ -1,8 +1,3 @@
-// Package stats estimates pass rates and compares them.
-//
-// Intervals are 95%. No result is NaN, depends on the order of the tasks or
-// varies between calls. Without data an interval is the whole range, and a task
-// with no trials is left out.
 package stats
 
 import (

@@ -1,7 +1,3 @@
-// Package attest signs runs, episodes and bundles, and checks their signatures.
-//
-// A signature is an in-toto Statement v1 in a DSSE envelope, in a file of its
-// own. It shows who vouched for some bytes, and not that they are consistent.
 package attest
 
 import (

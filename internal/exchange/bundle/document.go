@@ -1,8 +1,3 @@
-// Package bundle reads and writes TRAAVIIS eval bundles and episode bundles.
-//
-// A bundle becomes a [task.Task] for the one episode kernel. Every id is the
-// original's, byte for byte, except an episode's: that covers the names of the
-// verifiers, and ours have their own.
 package bundle
 
 import (

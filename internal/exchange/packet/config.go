@@ -1,8 +1,3 @@
-// Package packet builds release packets, and decides whether to accept one.
-//
-// A packet is a ZIP of a source tree with a manifest. Its bytes follow from the
-// files' names and contents and from packet.toml, so building again from any
-// extraction gives the same packet.
 package packet
 
 import (

@@ -1,11 +1,3 @@
-// Package sandbox runs commands in Linux namespaces, with no daemon and no root.
-//
-// A command sees the system's folders and its mounts, read-only, and can write
-// only to its site. It cannot reach its init, forge how it ended, or outlive
-// trvs. It shares the machine's kernel, so this is weaker than a virtual
-// machine; docs/security.md has the whole account.
-//
-// All is decided here, as a list of steps, and package child carries them out.
 package sandbox
 
 import (

@@ -1,9 +1,3 @@
-// Package agent turns what the user typed into an agent: an identity, and for
-// each episode a command, its environment and its way to a model.
-//
-// Everything is checked in [Resolve], before any process starts. An id holds no
-// path of the machine and no secret's value, and a provider's API key never
-// enters a [Launch]'s command or environment.
 package agent
 
 import (

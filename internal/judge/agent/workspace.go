@@ -23,7 +23,9 @@ import (
 
 // Limits of all that --file and --skill bring, which is held in memory.
 const (
+	// maxBroughtBytes limits the size of an agent's laid files and skills together.
 	maxBroughtBytes = 64 << 20
+	// maxBroughtFiles limits an agent's laid files and the files of its skills together.
 	maxBroughtFiles = 2000
 )
 

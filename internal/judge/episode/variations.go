@@ -18,9 +18,11 @@ import (
 
 // Refusals of the files that an agent brings, or goes without.
 var (
-	// HoldsFix means that a file would give a task's fix or its hidden tests away.
+	// HoldsFix means that a laid file or a skill has over two thirds of the text that a task's solution or hidden tests add, or over half of
+	// a long addition to one file. A fix in other words is not found.
 	HoldsFix = fault.OfTask("VARIATION_HOLDS_FIX")
-	// InTheWay means that a path cannot be varied without spoiling a task.
+	// InTheWay means that the solution changes a path that a variation lays or takes out, or a file would stand in the place of a folder or
+	// below a link.
 	InTheWay = fault.OfTask("VARIATION_CONFLICT")
 )
 

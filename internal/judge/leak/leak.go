@@ -1,9 +1,3 @@
-// Package leak finds what would give a task's answer away: other copies of its
-// project, and any file that shows its fix or its hidden tests.
-//
-// A copy is known by its name, as its language installs it, and gives way to a
-// stand-in that loads the workspace's code. So a tool that depends on the project
-// still works, and a test cannot pass on code that the agent did not leave.
 package leak
 
 import (

@@ -1,8 +1,3 @@
-// Package verify judges an agent's work, one signal at a time.
-//
-// A verifier's result goes into the episode's id, so it holds only what a second
-// run on another machine would give again. A fault of the machine is an error,
-// never a failing result.
 package verify
 
 import (

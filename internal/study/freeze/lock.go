@@ -1,8 +1,3 @@
-// Package freeze fixes a suite's definition before anyone measures with it, and
-// remembers which tasks are burned and how often held-out ones have run.
-//
-// It keeps honest people from fooling themselves. Its files can be edited or
-// deleted; committing them is what shows others when a suite was frozen.
 package freeze
 
 import (

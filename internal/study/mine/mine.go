@@ -1,9 +1,3 @@
-// Package mine turns a repository's history into tasks.
-//
-// A task is published only after the episode kernel has found it sound, whole or
-// not at all, and the journal line that names it comes last. The repository is
-// only ever read, and no file of a published task is written again unless it is
-// exactly as mining left it.
 package mine
 
 import (

@@ -1,8 +1,3 @@
-// Package review has a model go over what no experiment can settle: whether a
-// task is fair, and whether a pass is good work.
-//
-// It changes no score. All that it finds is marked as model-judged, and what a
-// model proposes for a task's tests is kept only if running it bears that out.
 package review
 
 import (

@@ -39,15 +39,20 @@ const (
 	EvaluationFile = "evaluation.json"
 )
 
-// MaxTrials bounds the trials of one run, over all its tasks.
+// MaxTrials limits the trials of one run, over all its tasks.
 const MaxTrials = 10_000_000
 
 // Refusals.
 const (
+	// Missing means that a folder is not a run.
 	Missing fault.Code = "RUN_MISSING"
+	// Damaged means that a run's header or journal was edited, or cannot be read.
 	Damaged fault.Code = "RUN_DAMAGED"
+	// Differs means that a run has another agent, runner, split, judge or task than the command. Give -o a new folder.
 	Differs fault.Code = "RUN_DIFFERS"
-	InUse   fault.Code = "RUN_IN_USE"
+	// InUse means that another trvs is writing the run.
+	InUse fault.Code = "RUN_IN_USE"
+	// Invalid means that a run would have too many trials or none, or its header is not well formed.
 	Invalid fault.Code = "RUN_INVALID"
 )
 

@@ -1,8 +1,3 @@
-// Package environment authors, packs, verifies and evaluates TRAAVIIS environments.
-//
-// A source is what people edit, and has no ids. [Pack] turns it into a package,
-// in which everything is named by its contents. [Open] and [Package.Admit] give
-// the tasks of a split to whatever runs episodes.
 package environment
 
 import "github.com/trvs/trvs/internal/core/fault"

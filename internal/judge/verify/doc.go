@@ -1,0 +1,46 @@
+// Package verify judges an agent's work, one signal at a time.
+//
+// A verifier's result goes into the episode's id, so it holds only what a second
+// run on another machine would give again. A fault of the machine is an error,
+// never a failing result.
+//
+// # The control run
+//
+// A trial that fails the tests has no control run. Before a trial is called tampered, the decoy is proved once more on
+// that machine. The control run gets a new sandbox with the same paths, variables, limits and caches, and the files
+// that hold decoys are written anew in both runs, so their times show nothing. The
+// decoys are an object (trvs.controls.v1) that the episode's id covers, so a replay uses the same ones.
+//
+// A forgery that goes by the clock or by chance may be idle in the control run. The decoys then fail on wrong results.
+// So if they do not print what they printed with the solution, the real tests run 2 more times, or up to 10 within 3 s.
+// A failure there is checked again. If all pass, those lines start no such runs for later trials.
+//
+// A command that fails while no test does is no pass, unless it fails with the solution too. With the go format this
+// holds for each package, and given a solution, the failure of a test that does not exist is no excuse. The reward and
+// swebench formats give their own verdicts. A required test in a file that the agent may edit is put back, unless the
+// solution changes it, and one that is gone fails the trial.
+//
+// # Failures that are checked again
+//
+// The control here is the task's solution, or else the unchanged subject. A task that was found sound is remembered,
+// and a machine can change, so the first failure in a later command also runs the control once. A failure is checked
+// again if:
+//
+//   - the tests time out, meet a limit or are killed, or their output tells of a timeout or of a lack of memory or
+//     processes;
+//   - the task gives its tests the network; or trusted-local does, and their output tells of a failed connection;
+//   - it misses only tests that pass without the fix too, or that are known to be flaky;
+//   - the changeset is the solution's.
+//
+// The control and the trial then run in turns. The trial is unscored if the control keeps failing, times out or meets a
+// limit, or if the trial times out again while the control takes twice its usual time and half the limit. The rounds
+// number:
+//
+//   - While the trial fails every time: 1, or 2 if only old tests fail; or up to 6 if they take under 15 s in all.
+//   - While it has failed once only: 4; or up to 40 if they take under 15 s in all.
+//   - While it fails in some runs: 16; or up to 40 if they take under 15 s in all.
+//
+// A second timeout ends them. A test is flaky once the control has failed it and then passed it. An outage looks the
+// same, so tests that have the network must do that twice. The cache remembers it for the task. A trial gets 6 to 40
+// runs in which to pass a flaky test of the fix. A replay runs a saved failure again until the same tests fail.
+package verify
