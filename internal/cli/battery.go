@@ -24,7 +24,10 @@ func batteryCommand(a *app) *cobra.Command {
 		Use:   "battery [FILE|DIR]… [--run COMMAND]… [-- ARGV…]",
 		Short: "Run tests and count their single results, whatever summary they print",
 		Long: "Run self-running test files or test commands, and count their single results. With none\n" +
-			"given, run the tests of " + packet.ConfigFile + ". A non-zero exit with no failed test is a crash.\n\n" +
+			"given, run the tests of " + packet.ConfigFile + ". A non-zero exit with no failed test is a crash, and so is\n" +
+			"a command that cannot start, times out, breaks off its report or gives no result.\n\n" +
+			"In a folder it takes test_*, test-*, *_test.*, *.test.* and *.t, and runs each by its #! line or its ending.\n" +
+			"The format lines counts lines that start with PASS, FAIL or SKIP. The default, auto, takes the format with the most results.\n\n" +
 			"Exits 0 if nothing failed or crashed, and 1 otherwise.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if timeout < 0 {

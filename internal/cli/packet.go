@@ -55,7 +55,14 @@ func packetAcceptCommand(a *app) *cobra.Command {
 		Use:   "accept PACKET [--engine DIR] [--gate Gn]…",
 		Short: "Run gates G1 to G7 on a packet, from clean extractions",
 		Long: "Run gates G1 to G7 on a packet. G5 and G6 run its tests with your rights, in no sandbox;\n" +
-			"--gate G2,G3,G4,G7 runs none of its code.\n\n" +
+			"--gate G2,G3,G4,G7 runs none of its code. They run in order, up to the first that fails.\n\n" +
+			"- G1: the manifest has the right version, and its entries are well formed, sorted, unique and as many as it says.\n" +
+			"- G2: the archive and the manifest name the same files, with the same hashes.\n" +
+			"- G3: every entry is made by Unix with the fixed date, has the manifest's mode, and is in order.\n" +
+			"- G4: the archive is safe to read, and has the required files, enough test files, and nothing that is to be left out.\n" +
+			"- G5: without the engine, no test fails or crashes and, if an engine is declared, some test is skipped.\n" +
+			"- G6: with the engine, if one is declared, no test fails, crashes or is skipped.\n" +
+			"- G7: Go's ZIP library and unzip extract the same, and each extraction builds to the delivered SHA-256.\n\n" +
 			"Exits 0 if it is ACCEPTED, 1 if REJECTED, and 2 if a gate could not be run.",
 		Args: operands("PACKET"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

@@ -23,6 +23,9 @@ func planVerifyCommand(a *app) *cobra.Command {
 		Use:   "verify --work-unit F --result-manifest F --candidate-root D --evaluator-plan F --output F",
 		Short: "Verify a worker's patch and logs, and write a VerificationResult",
 		Long: "Verify a worker's patch and logs against a plan of version 0.2, 0.3 or 0.4. Nothing is run.\n\n" +
+			"--strict also rejects a patch that does not apply to its revision, that meets an entry only with lines that it takes out\n" +
+			"and puts back, or that would do other than it reads: a path with no a/ or b/ or with escapes, a new mode, a link, or a\n" +
+			"line end that git does not know.\n\n" +
 			"Exits 0 if the patch is supported, 1 if it is rejected, and 2, with no result, on an error.",
 		Args: operands(), DisableFlagsInUseLine: true,
 		RunE: a.inMeshStyle(func(ctx context.Context) error {

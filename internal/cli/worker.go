@@ -21,7 +21,12 @@ func workerCommand(a *app) *cobra.Command {
 		Short: "Run the trials that eval and batch send to a cluster",
 		Long: "Take trials from Temporal, run them on this machine, and put their evidence in the store.\n" +
 			"Whoever can use that Temporal namespace and that store can use what --secret and --mount offer.\n\n" +
-			"An interrupt lets the running trials finish, and a second leaves them to other workers.",
+			"An interrupt lets the running trials finish, and a second leaves them to other workers.\n\n" +
+			"Workers and clients find the store by AWS_ENDPOINT_URL (or AWS_ENDPOINT_URL_S3), AWS_REGION and AWS_CA_BUNDLE; the default\n" +
+			"is Amazon's. Credentials, which need to get, put and list, come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and\n" +
+			"AWS_SESSION_TOKEN, or else AWS_PROFILE. Only with TRVS_AWS_ROLE=1 is the role of the instance, container or pod asked for.\n\n" +
+			"Temporal takes TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS (true or false). A key turns TLS on, and so does any of\n" +
+			"TEMPORAL_TLS_SERVER_CA_CERT_PATH, TEMPORAL_TLS_SERVER_NAME, TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.",
 		Example: "  trvs worker --temporal 127.0.0.1:7233 --store s3://trvs -j 8 --secret OPENAI_API_KEY",
 		Args:    operands(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {

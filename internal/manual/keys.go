@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"go/ast"
 	"reflect"
+	"strings"
 )
 
+type document struct{ title, typ, intro string }
+
 // keyFiles are the files that users write, with the types that they are read into.
-var keyFiles = []struct{ title, typ, intro string }{
+var keyFiles = []document{
 	{"task.toml", "judge/task.Keys", "It starts with `version = \"trvs.task.v1\"`. A *path* is relative to the task's folder. A *glob* is relative to the subject's top\n" +
 		"folder: `*` stays within one name, `**` crosses folders, and a glob that matches a folder covers all in it. A *command* is a\n" +
 		"string for `sh -c`, or a list of words, and starts in that top folder. A *time* has a unit, as in `\"90s\"` or `\"1h30m\"`.\n" +
@@ -20,27 +23,58 @@ var keyFiles = []struct{ title, typ, intro string }{
 	{"packet.toml", "exchange/packet.Config", "Its lists hold globs from the top of the tree. See [Packets](../reference/packets.md)."},
 }
 
-func keysPage(src *source) string {
-	page := "# Keys of files\n\nThese files are TOML, in UTF-8 or in UTF-16 with a byte-order mark, with any line ends. An unknown key is refused.\n" +
-		"`tests.run` stands for `run` under `[tests]`, `NAME` for a name of your own, and `[]` for each entry of a list.\n"
-	k := keyLister{src: src, listed: map[string]string{}}
-	for _, file := range keyFiles {
-		t, found := src.types[file.typ]
-		if !found {
-			src.gaps = errors.Join(src.gaps, fmt.Errorf("there is no type %s", file.typ))
-		}
-		k.rows = nil
-		k.listed[file.typ] = file.title
-		k.list(t.place, t.expr, "")
-		page += "\n## " + file.title + "\n\n" + file.intro + "\n" + table([]string{"Key", "Meaning"}, k.rows)
-	}
-	return page
+// jsonDocuments are what commands print or save, with the types that they are written from.
+var jsonDocuments = []document{
+	{"eval and report", "study/run.Evaluation", "A run's `evaluation.json` is the same."},
+	{"eval --dry-run", "study/report.Forecast", "`batch --dry-run` gives the same."},
+	{"compare", "study/report.Comparison", "A difference is the right side less the left."},
+	{"batch", "study/report.Ranking", "A batch's `batch.json` is the same."},
+	{"choose", "cli.choice", "It adds to the document of `batch`."},
+	{"gate", "study/report.Ruling", "For a batch, `candidates` has each one's ruling."},
+	{"mine", "study/mine.Summary", "See [why commits are skipped](values.md#skipped-commits)."},
+	{"audit", "study/audit.Report", "`sound` counts all tasks that are not unsound."},
+	{"doctor", "judge/doctor.Report", "This is for the machine."},
+	{"doctor --preset", "engine.AgentCheck", "This is for one agent."},
+	{"cache", "engine.CacheSurvey", "`cache prune` gives the same."},
+	{"receipt.json", "judge/evidence.Receipt", "`eval-one` prints the same."},
+	{"episode.json", "judge/evidence.Manifest", "This is an episode's manifest."},
+	{"journal.jsonl", "study/run.Entry", "Each line is one of these."},
 }
 
+func keysPage(src *source) string {
+	return "# Keys of files\n\nThese files are TOML, in UTF-8 or in UTF-16 with a byte-order mark, with any line ends. An unknown key is refused.\n" +
+		"`tests.run` stands for `run` under `[tests]`, `NAME` for a name of your own, and `[]` for each entry of a list.\n" +
+		(&keyLister{src: src, tag: "toml"}).sections(keyFiles)
+}
+
+func jsonPage(src *source) string {
+	return "# JSON fields\n\nThese are the fields of the main documents, as `--json` prints them. `NAME` stands for any key of an object, and `[]` for each\n" +
+		"entry of a list. A figure that is unknown is null, never 0. The notes are the comments in the source, and use its names.\n" +
+		(&keyLister{src: src, tag: "json"}).sections(jsonDocuments)
+}
+
+// A keyLister lists the keys of documents from the tags of their types. Those of a type stand in one place.
 type keyLister struct {
 	src    *source
+	tag    string
+	title  string // of the document at hand
 	rows   [][]string
-	listed map[string]string // where the keys of each named type stand
+	listed map[string]listing
+}
+
+// A listing is where the keys of a named type stand.
+type listing struct{ title, prefix string }
+
+func (k *keyLister) sections(documents []document) (text string) {
+	k.listed = map[string]listing{}
+	for _, d := range documents {
+		k.rows, k.title = nil, d.title
+		if !k.listNamed(d.typ, "") {
+			k.src.gaps = errors.Join(k.src.gaps, fmt.Errorf("there is no type %s", d.typ))
+		}
+		text += "\n## " + d.title + "\n\n" + d.intro + "\n" + table([]string{"Key", "Meaning"}, k.rows)
+	}
+	return text
 }
 
 // list adds the keys that a type holds, and reports whether there are any. Their names follow prefix.
@@ -58,42 +92,54 @@ func (k *keyLister) list(at place, expr ast.Expr, prefix string) bool {
 		}
 		return true
 	}
-	name := at.typeName(expr)
-	if where, found := k.listed[name]; found {
-		k.rows = append(k.rows, []string{code(prefix[1:] + ".*"), "The keys of " + where + "."})
+	return k.listNamed(at.typeName(expr), prefix)
+}
+
+func (k *keyLister) listNamed(name, prefix string) bool {
+	if at, found := k.listed[name]; found {
+		where := "the top level"
+		if at.prefix != "" {
+			where = code(at.prefix[1:])
+		}
+		if at.title != k.title {
+			where += " under *" + at.title + "*"
+		}
+		k.rows = append(k.rows, []string{code((prefix + ".*")[1:]), "The keys of " + where + "."})
 		return true
 	}
-	t, found := k.src.types[name]
-	if !found || !k.list(t.place, t.expr, prefix) {
+	t, before := k.src.types[name], len(k.rows)
+	k.listed[name] = listing{k.title, prefix}
+	if t.expr == nil || !k.list(t.place, t.expr, prefix) || len(k.rows) == before {
+		delete(k.listed, name)
 		return false
-	}
-	if k.listed[name] = "the top level"; prefix != "" {
-		k.listed[name] = code(prefix[1:])
 	}
 	return true
 }
 
 func (k *keyLister) field(at place, field *ast.Field, prefix string) {
-	if len(field.Names) == 0 {
-		k.list(at, field.Type, prefix)
-		return
-	}
-	var key string
+	var key, options string
 	if field.Tag != nil {
-		key = reflect.StructTag(stringOf(field.Tag)).Get("toml")
+		key, options, _ = strings.Cut(reflect.StructTag(stringOf(field.Tag)).Get(k.tag), ",")
+	}
+	if key == "" && (len(field.Names) == 0 || options == "inline") {
+		k.list(at, field.Type, prefix)
 	}
 	if key == "" || key == "-" {
 		return
 	}
-	path, doc := prefix+"."+key, comment(field.Doc, field.Comment)
-	addRow := func() {
-		k.rows = append(k.rows, []string{code(path[1:]), k.src.meaning(field, field.Names[0].Name, doc)})
+	path, name, doc := prefix+"."+key, key, comment(field.Doc, field.Comment)
+	if len(field.Names) > 0 {
+		name = field.Names[0].Name
 	}
 	if doc != "" {
-		addRow()
+		k.rows = append(k.rows, []string{code(path[1:]), k.src.meaning(field, name, doc)})
 	}
-	// A table needs no comment of its own.
-	if isTable := k.list(at, field.Type, path); !isTable && doc == "" {
-		addRow()
+	if isTable := k.list(at, field.Type, path); isTable || doc != "" {
+		return
 	}
+	// Each key that users write must be explained. Most names in JSON speak for themselves.
+	if k.tag == "toml" {
+		k.src.meaning(field, name, doc)
+	}
+	k.rows = append(k.rows, []string{code(path[1:]), ""})
 }

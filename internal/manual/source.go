@@ -14,6 +14,7 @@ import (
 
 // source is the product's code, parsed and not compiled.
 type source struct {
+	root   string
 	fset   *token.FileSet
 	files  []*ast.File
 	values []value // in the order of their packages' paths, and then of the source
@@ -42,7 +43,7 @@ type namedType struct {
 }
 
 func readSource(root string) (*source, error) {
-	s, top := &source{fset: token.NewFileSet(), types: map[string]namedType{}}, filepath.Join(root, "internal")
+	s, top := &source{root: root, fset: token.NewFileSet(), types: map[string]namedType{}}, filepath.Join(root, "internal")
 	return s, filepath.WalkDir(top, func(path string, e fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

@@ -1,4 +1,4 @@
-// Package bench_test measures the targets of docs/performance.md:
+// Package bench_test measures the targets of docs/reference/performance.md:
 //
 //	go test ./internal/e2e/bench -run '^$' -bench Targets -benchtime 1x -timeout 20m
 package bench_test

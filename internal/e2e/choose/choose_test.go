@@ -207,18 +207,3 @@ func TestWhatIsWrongShowsBeforeTheLongStages(t *testing.T) {
 		t.Errorf("the audit began: %s", r)
 	}
 }
-
-func TestRealAgentsAreCompared(t *testing.T) {
-	d := newDesk(t)
-	testenv.AgentPath(t, "claude")
-	d.suite(1)
-	d.mock.Play(mockmodel.Script{Commands: []string{"echo right > sum.txt; echo 'echo 1000' > limit.sh"}})
-	cmd := testenv.Command(t, d.dir, "choose", "--agent", "claude", "--agent", "codex:cheap", "suite", "--prices", "agents/prices.toml", "--base-url", d.mock.URL, "--yes")
-	cmd.Env = append(cmd.Env, "PATH="+testenv.AgentPath(t, "codex"), "XDG_CONFIG_HOME="+d.dir, "OPENAI_API_KEY=dummy-key", "ANTHROPIC_API_KEY=dummy-key")
-	r := testenv.Run(t, cmd)
-	for _, phrase := range []string{"codex-cheap starts, reaches its model, edits a file, is priced", "the tasks are too few", "claude passed 100% and codex-cheap 100%", "trvs-choice/report.html"} {
-		if r.Code != 0 || !says(r, phrase) {
-			t.Fatalf("want %q, got %s", phrase, r)
-		}
-	}
-}

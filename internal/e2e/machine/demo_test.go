@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/trvs/trvs/internal/testenv"
-	"github.com/trvs/trvs/internal/testenv/story"
 )
 
 // checkDemo checks that the demo told its whole story, in order.
@@ -22,20 +21,11 @@ func checkDemo(t *testing.T, r testenv.Result) {
 	}
 }
 
-func TestDemo(t *testing.T) {
+// The test of the README runs the demo itself.
+func TestDemoRefusals(t *testing.T) {
 	t.Parallel()
-	story.Sandbox(t)
 	dir := t.TempDir()
-	r := testenv.Run(t, testenv.Command(t, dir, "demo", "-o", "demo"))
-	if checkDemo(t, r); strings.Contains(r.Stdout, "trusted-local") {
-		t.Errorf("the demo did not use the sandbox: %s", r)
-	}
-	verdict := decode[struct {
-		Verdict string `json:"verdict"`
-	}](t, testenv.Run(t, testenv.Command(t, dir, "compare", "demo/choice/candidates/hasty", "demo/choice/candidates/careful", "--json")).Stdout).Verdict
-	if verdict != "right_better" {
-		t.Errorf("the verdict is %q, want right_better", verdict)
-	}
+	testenv.WriteFiles(t, dir, map[string]string{"demo/mine": ""})
 	if r := testenv.Trvs(t, dir, 2, "demo", "-o", "demo"); !strings.Contains(r.Stderr, "it is not empty") {
 		t.Errorf("want a folder that is in use refused, got %s", r)
 	}

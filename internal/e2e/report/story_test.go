@@ -30,7 +30,7 @@ gate = { floor = 0.6, min_trials = 1, advisory = ["t8"] }
 
 func TestTheDocumentedWorkflowIsValid(t *testing.T) {
 	actionlint := testenv.Program(t, "actionlint")
-	page, err := os.ReadFile(filepath.Join(testenv.Checkout(), "docs", "reference", "results.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Checkout(), "docs", "howto", "gate-in-ci.md"))
 	workflow := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)
 	if workflow == nil {
 		t.Fatalf("the page has no workflow: %v", err)

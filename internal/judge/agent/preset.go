@@ -138,7 +138,7 @@ func (a *Agent) readPreset(o Options, m *toolchain.Machine) error {
 		return err
 	}
 	if err := cmp.Or(p.takeWorkFiles(), p.check(o.Model), p.Effort.check()); err != nil {
-		return fault.New(Invalid, "preset %s: %w", p.origins[0], err).Then("see the keys of a preset in docs/agents.md")
+		return fault.New(Invalid, "preset %s: %w", p.origins[0], err).Then("see the keys of a preset in docs/generated/keys.md#a-preset")
 	}
 	path, covered := p.argvFrom, *p
 	program, err := p.findProgram(path, m)

@@ -163,7 +163,7 @@ func (t *Tests) scriptFails(run *Run, tally Tally) error {
 			WithLog(done.Log.Ending()).Then("correct the solution, or what it needs from the network")
 	} else if done != nil && done.LeftOut.Count > 0 {
 		return fault.New(SolutionFails, "the solution does not pass the tests, and its changeset has no room for %.200q", done.LeftOut.Paths[0]).
-			WithLog(t.excerpt(run)).Then("put large files into the image; docs/tasks.md has the limits of a changeset")
+			WithLog(t.excerpt(run)).Then("put large files into the image; docs/generated/limits.md has the limits of a changeset")
 	}
 	if _, settled := new(Requirement).graded(run); !settled || run.Exit.Stopped() {
 		return nil
