@@ -99,6 +99,7 @@ func TestPagesThatTheCodeNamesExist(t *testing.T) {
 
 var (
 	commandLine = regexp.MustCompile("(?m)(?:^ *|`)trvs ([a-z][^`#|\n]*)")
+	inQuotes    = regexp.MustCompile(`'[^']*'`)
 	goDoc       = regexp.MustCompile("`go doc (\\./[\\w/]+)`")
 )
 
@@ -110,7 +111,7 @@ func TestPagesNameRealCommandsAndFlags(t *testing.T) {
 		}
 		code := strings.Join(slices.Concat(fenced.FindAllString(text, -1), quoted.FindAllString(fenced.ReplaceAllString(text, ""), -1)), "\n")
 		for _, m := range commandLine.FindAllStringSubmatch(code, -1) {
-			own, _, _ := strings.Cut(m[1], " -- ")
+			own, _, _ := strings.Cut(inQuotes.ReplaceAllString(m[1], "X"), " -- ")
 			cmd, words, err := root.Find(strings.Fields(own))
 			if err != nil || cmd == root {
 				t.Errorf("%s has trvs %s, which is no command", name, m[1])

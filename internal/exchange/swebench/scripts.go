@@ -49,7 +49,7 @@ func readCommands(name string) ([]Command, error) {
 	}
 	data, err := disk.ReadFile(name, tomlfile.MaxBytes)
 	if err != nil {
-		return nil, fault.New(convert.Unreadable, "cannot read the table of commands: %w", err).Then("see docs/swebench.md for its form")
+		return nil, fault.New(convert.Unreadable, "cannot read the table of commands: %w", err).Then("see docs/reference/swebench.md for its form")
 	}
 	var file struct {
 		Version  string    `toml:"version"`
