@@ -15,8 +15,12 @@ import (
 	"github.com/trvs/trvs/internal/core/xslices"
 )
 
-//go:embed c_ctest.sh
-var ctestScript string
+var (
+	//go:embed c_ctest.sh
+	ctestScript string
+	//go:embed c_merge.awk
+	cmakeMerge string
+)
 
 const cmakeLists = "CMakeLists.txt"
 
@@ -129,7 +133,7 @@ func cmakeOptions(c Change, root, lists string) []string {
 
 // registerTests has the tests run with what the commit changes for them in CMake's lists. No agent can know their names.
 func registerTests(c Change, plan *TestPlan) {
-	patterns, added := []string{cmakeTests().String()}, ""
+	patterns := []string{cmakeTests().String()}
 	for _, file := range matching(c.After, "**/"+cmakeLists, "**/*.cmake") {
 		for _, m := range cmakeFunction().FindAllStringSubmatch(c.After.Read(file), -1) {
 			if cmakeTests().MatchString(m[2]) {
@@ -139,10 +143,15 @@ func registerTests(c Change, plan *TestPlan) {
 	}
 	for _, file := range c.Tests {
 		if c.Before.Has(file) != c.After.Has(file) && cmakeSource().MatchString(file) && utf8.ValidString(file) {
-			if patterns = append(patterns, `\b`+regexp.QuoteMeta(strings.TrimSuffix(path.Base(file), path.Ext(file)))+`\b`); c.After.Has(file) {
-				added = path.Base(file)
-			}
+			patterns = append(patterns, `\b`+regexp.QuoteMeta(strings.TrimSuffix(path.Base(file), path.Ext(file)))+`\b`)
 		}
 	}
-	plan.merge(c, "**/"+cmakeLists, regexp.MustCompile(strings.Join(patterns, "|")), "--theirs", added)
+	plan.merge(c, "**/"+cmakeLists, regexp.MustCompile(strings.Join(patterns, "|")), func(file, before, merged string) string {
+		plan.Files[own+"/merge.awk"] = cmakeMerge
+		return fmt.Sprintf("LC_ALL=C awk -f %s/merge.awk %s >%[1]s/list && cat %[1]s/list >%[3]s", own, text.Shell(before, merged, file), text.Shell(file))
+	}, "")
+	// What is merged may name the solution's own new files, whose work the agent has put elsewhere.
+	if added := filter(c.Source, func(file string) bool { return !c.Before.Has(file) }); len(added) > 0 && plan.Prepare != "" {
+		plan.Files[own+"/added"] = strings.Join(xslices.Map(added, path.Base), "\n") + "\n"
+	}
 }

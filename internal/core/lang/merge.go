@@ -14,11 +14,14 @@ import (
 )
 
 // keepBoth has git keep the agent's lines and the commit's, each whole, where both add some in one place.
-const keepBoth = "--diff3 --union"
+func keepBoth(file, before, merged string) string {
+	return "git merge-file --diff3 --union " + text.Shell(file, before, merged)
+}
 
 // merge has the test command bring a part of the commit into the build files that match glob, which the agent may edit too.
-// That part is the runs of changed lines that match forTests. A file that holds the word done is left as it is.
-func (p *TestPlan) merge(c Change, glob string, forTests *regexp.Regexp, onConflict, done string) {
+// That part is the runs of changed lines that match forTests, and join gives the command that brings it in.
+// A file that holds the word done is left as it is.
+func (p *TestPlan) merge(c Change, glob string, forTests *regexp.Regexp, join func(file, before, merged string) string, done string) {
 	script := ""
 	for _, file := range c.Source {
 		if !doublestar.MatchUnvalidated(glob, file) || !c.Before.Has(file) || !c.After.Has(file) {
@@ -32,7 +35,7 @@ func (p *TestPlan) merge(c Change, glob string, forTests *regexp.Regexp, onConfl
 		if p.Files[saved+".before"], p.Files[saved+".merged"] = before, tests; done != "" {
 			script += "grep -qwF -e " + text.Shell(done, operand(file)) + " || "
 		}
-		script += "git merge-file " + onConflict + " " + text.Shell(operand(file), saved+".before", saved+".merged") + "\n"
+		script += join(operand(file), saved+".before", saved+".merged") + "\n"
 	}
 	if script != "" {
 		p.Files[own+"/merge.sh"] = "# Adds what the task's tests need to files that the agent may have edited.\n" + script
