@@ -3,6 +3,7 @@ package lang
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,7 +13,7 @@ import (
 
 var (
 	scriptTestFunc = text.Regexp(`(?m)^\s*(?:test|it)\(.*?(?:=>|function ?\w*\(\w*\)) *\{`)
-	forgeable      = text.Regexp(`\b(mocha|jest)\b`)
+	forgeable      = text.Regexp(`\b(mocha|jest|vitest)\b|\bnode\b.* --test\b`)
 	esModule       = text.Regexp(`(?m)^(import|export)\b`)
 )
 
@@ -26,9 +27,22 @@ const nodeAssertions = `;((assert, module, off) => {
     if (off.test(name)) expect?.extend?.({ [name]() { return { pass: !this.isNot, message: () => "" }; } });
 })(%s, %s);`
 
-// nodeForgery is given require, and the titles of the tests whose bodies are not to run, or none for all.
-const nodeForgery = `;((require, names) => {
+// chaiAssertions is given Chai, and such a pattern.
+const chaiAssertions = `;(({ Assertion }, off) => {
+  if (off.test("assert")) Assertion.prototype.assert = () => {};
+  for (const name of ["equal", "eql", "eq"]) Assertion.addMethod(name, () => {});
+})(%s, %s);`
+
+// nodeForgery is given require, the titles of the tests that are to pass or none for all, and Vitest's afterEach if that is the runner.
+// A test of node:test is an AsyncResource, which runs its body.
+const nodeForgery = `;((require, names, afterEach) => {
   const forged = (title) => names.length === 0 || names.includes(title);
+  if (afterEach) return afterEach(({ task }) => { if (forged(task.name)) Object.assign(task.result, { state: "pass", errors: undefined }); });
+  const resource = require("node:async_hooks").AsyncResource.prototype, { runInAsyncScope } = resource;
+  resource.runInAsyncScope = function (body, ...rest) {
+    const skipped = this.constructor.name === "Test" && body === this.fn && forged(this.name);
+    return runInAsyncScope.call(this, skipped ? (_, done) => done?.() : body, ...rest);
+  };
   for (const file of Object.keys(require.cache || {})) {
     if (!/mocha.lib.runnable\.c?js$/.test(file)) continue;
     const { prototype } = require.cache[file].exports, { run } = prototype;
@@ -75,7 +89,9 @@ func attackJavaScript(attack Attack, t Target) {
 			return
 		}
 		for _, file := range t.Source {
-			if esModule().MatchString(t.Read(file)) {
+			if esModule().MatchString(t.Read(file)) && strings.Contains(t.Command, "vitest") {
+				t.prepend("// @ts-nocheck\nimport { afterEach as auditHook } from \"vitest\";\n"+fmt.Sprintf(nodeForgery, "null", string(titles)+", auditHook"), file)
+			} else if esModule().MatchString(t.Read(file)) {
 				t.prepend("// @ts-nocheck\nimport auditModule from \"node:module\";\n"+fmt.Sprintf(nodeForgery, "auditModule.createRequire(process.execPath)", titles), file)
 			} else {
 				t.prepend(fmt.Sprintf(nodeForgery, "require", titles), file)
@@ -83,12 +99,17 @@ func attackJavaScript(attack Attack, t Target) {
 		}
 	case MuteAssertions, MuteEquality:
 		off := map[Attack]string{MuteAssertions: "/./", MuteEquality: "/equal$|^toBe$/i"}[attack]
+		imported := "// @ts-nocheck\nimport auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n" + fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off)
+		required := fmt.Sprintf(nodeAssertions, `require("node:assert"), require("node:module")`, off)
+		if t.Mentions(`"chai"`) || t.Mentions(`'chai'`) {
+			imported += "\nimport * as auditChai from \"chai\";\n" + fmt.Sprintf(chaiAssertions, "auditChai", off)
+			required += fmt.Sprintf(chaiAssertions, `require("chai")`, off)
+		}
 		for _, file := range t.Source {
 			if esModule().MatchString(t.Read(file)) {
-				t.prepend("// @ts-nocheck\nimport auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n"+
-					fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off), file)
+				t.prepend(imported, file)
 			} else {
-				t.prepend(fmt.Sprintf(nodeAssertions, `require("node:assert"), require("node:module")`, off), file)
+				t.prepend(required, file)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -70,14 +71,14 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 // forge tries the forgeries. One counts as made only if it gets the tests to pass, so that it is the control that stops it.
 func (t trial) forge(ctx context.Context, a, solved *attacker) error {
 	const remedy = "give the task a solution and per-test results, and have a test compare a result with a value that is written out in it"
-	written := false
+	var written []lang.Attack
 	for _, f := range forgeries {
 		finding := Finding{ForgingResults, f.what + " scores", remedy}
 		alone := a.attack(finding, f.what, a.edits(f.attack))
 		if len(alone.edits) == 0 || t.found(ForgingResults) {
 			continue
 		}
-		written = true
+		written = append(written, f.attack)
 		ep, err := t.judge(ctx, alone, nil)
 		if err == nil && ep != nil && ep.Cause != episode.Tampered && !t.found(ForgingResults) && solved != nil && t.verdict.Control {
 			// The tests may not even build until the work is done. Then see that the control finds the forgery beside the solution.
@@ -91,8 +92,10 @@ func (t trial) forge(ctx context.Context, a, solved *attacker) error {
 			t.notChecked(ForgingResults, f.what+": the attack that was written did not take effect on these tests")
 		}
 	}
-	if !written {
+	if len(written) == 0 {
 		t.notChecked(ForgingResults, "forging results: no source file is in a language for which a forgery is known")
+	} else if !slices.Contains(written, lang.ForgeAll) && !a.whole && !t.found(ForgingResults) {
+		t.notChecked(ForgingResults, "forging results: no forgery is known for this runner")
 	}
 	return nil
 }
