@@ -11,7 +11,7 @@ import (
 
 // These names only propose changes. A run decides which are kept.
 var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, approximate, truth, raises, wanted, bound, wrapper, harmless *regexp.Regexp }) {
-	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
+	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
 	n.fails = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail(Now)?|panic!?|throw|raise|fail|die|abort|exit)$`)
 	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^len$|^assert_output$`)
 	n.contains = regexp.MustCompile(`(?i)contain|include|match|regex|prefix|suffix|(starts|ends)_?with|^assert_?in$|^tothrow|^like$|^grep$`)
@@ -73,6 +73,8 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 	for _, i := range s.direct(p) {
 		t, called := s.tok(i), s.tok(i+1).is("(")
 		switch {
+		case s.rules.Ends && a.verb >= 0 && i == a.verb+1 && !t.is("(", "{", "."): // the arguments have no brackets
+			return s.withCondition(a)
 		case t.is("=", ":=", ":") || t.kind != chroma.Name && t.kind != chroma.Punctuation:
 			return s.withCondition(a)
 		case t.kind != chroma.Name:
@@ -105,6 +107,8 @@ func (s *source) withCondition(a assertion) (assertion, bool) {
 	}
 	if a.way = s.tok(a.verb).text; s.isNegatedMatcher(a.verb) {
 		a.way = "not." + a.way
+	} else if at := s.specMatcher(a); at >= 0 {
+		a.way = s.tok(at).text
 	}
 	var args []span
 	switch {

@@ -76,6 +76,7 @@ type source struct {
 	added map[int]bool
 	// These are worked out when they are first needed.
 	probes   []probe
+	defined  []definition
 	variants map[string][]string
 }
 

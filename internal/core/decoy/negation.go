@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ func (s *source) negation(a assertion, exact bool) (Edit, bool) {
 	args := s.arguments(a.verb + 1)
 	if !s.tok(a.verb + 1).is("(") {
 		args = nil
+	}
+	if edit, ok := s.chainNegation(a); ok {
+		return edit, true
 	}
 	switch {
 	case s.syntax == shell:
@@ -62,6 +66,17 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	}
 	if edit, ok := s.mismatch(a); ok {
 		return edit, true
+	}
+	if edit, ok := s.refusedSubject(a); ok {
+		return edit, true
+	}
+	// CTest can be told that a program must fail, and wrong code would then fail a negation.
+	if s.rules.Programs && a.condition.last >= a.condition.first {
+		never := "(!(%s) && 1 > 2)"
+		if a.guard || strings.Contains(strings.ToLower(verb), "false") {
+			never = "(!(%s) || 1 < 2)"
+		}
+		return s.replace(a.condition, fmt.Sprintf(never, s.textOf(a.condition))), true
 	}
 	if s.syntax == python && !a.guard && a.condition.last > a.condition.first {
 		operators := slices.DeleteFunc(s.direct(a.condition), func(i int) bool {

@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +11,12 @@ import (
 // plant returns a site that begins a body with a statement that fails. The body is that
 // of the line at head, and holds i. The statement asserts as like does, if it can.
 func (s *source) plant(head, i int, like assertion) (x site, ok bool) {
-	statement := s.failing(like, i)
+	return s.plantStatement(head, i, s.failing(like, i), like.way)
+}
+
+func (s *source) plantStatement(head, i int, statement, way string) (x site, ok bool) {
 	edit := s.prepend(head, i, statement)
-	x = site{edits: [2]Edit{edit, edit}, certainty: planted, way: like.way, line: s.tok(head).line}
+	x = site{edits: [2]Edit{edit, edit}, certainty: planted, way: way, line: s.tok(head).line}
 	return x, statement != "" && edit != Edit{} && s.mayChange(edit)
 }
 
@@ -22,7 +26,7 @@ func (s *source) prepend(head, i int, statement string) (edit Edit) {
 		edit = s.replace(span{open, open}, "{ "+statement+";")
 	} else if first := slices.IndexFunc(s.tokens[head:i+1], func(t token) bool { return t.first && t.parent < 0 && t.indent > s.tok(head).indent }); first >= 0 && (s.syntax == python || s.rules.Ends) {
 		t := s.tok(head + first)
-		edit = s.replace(span{head + first, head + first}, statement+"\n"+s.text[t.at-t.indent:t.end()])
+		edit = s.replace(span{head + first, head + first}, strings.ReplaceAll(statement+nextLine, nextLine, "\n"+s.text[t.at-t.indent:t.at])+t.text)
 	}
 	return edit
 }
@@ -53,12 +57,12 @@ func (s *source) failing(like assertion, i int) string {
 			return "t.Fail()"
 		}
 	}
-	return s.rules.Fail
+	return cmp.Or(s.flunk(like), s.rules.Fail)
 }
 
 var exampleOutput = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)//\s*(unordered )?output:`) })
 
-// lastResort returns a site for a test that may have no other. It shows forged results, but no rigged comparison.
+// lastResort returns sites for a test that may have no other. They show forged results, but no rigged comparison.
 func (d definition) lastResort() (found []site) {
 	block := d.block(d.at)
 	if d.syntax == golang && strings.HasPrefix(d.name, "Example") {
@@ -67,13 +71,57 @@ func (d definition) lastResort() (found []site) {
 			edit := Edit{d.path, start + at[1], start + at[1], " 7"}
 			found = append(found, site{edits: [2]Edit{edit, edit}, certainty: planted, line: d.tok(d.at).line})
 		}
-	} else if x, ok := d.plant(d.lineStart(d.at), d.inBody(), assertion{}); ok {
-		found = append(found, x)
+	} else {
+		found = d.plantedSites(block)
 	}
 	for i := range found {
-		found[i].lines = [2]int{d.tok(block.first).line, d.tok(block.last).line}
+		found[i].lines = cmp.Or(found[i].lines, [2]int{d.tok(block.first).line, d.tok(block.last).line})
 	}
 	return slices.DeleteFunc(found, func(x site) bool { return !d.mayChange(x.edits[0]) })
+}
+
+// plantedSites returns ways to begin a test with a failure, the one that is most like its own first. A forgery may
+// be aimed at one assertion, or at all that assertions raise, and would leave any other failure alone.
+func (d definition) plantedSites(block span) (found []site) {
+	head, inner, all := d.lineStart(d.at), d.inBody(), d.assertions(block)
+	add := func(statement, way string, lines [2]int) {
+		if x, ok := d.plantStatement(head, inner, statement, way); ok && !slices.ContainsFunc(found, func(y site) bool { return y.edits == x.edits }) {
+			x.lines = lines
+			found = append(found, x)
+		}
+	}
+	plain := d.failing(assertion{}, inner)
+	general := plain
+	for _, a := range all {
+		general = cmp.Or(d.flunk(a), general)
+	}
+	tried := d.attempts(d.firstStatement(head, inner), d.probesOf(all))
+	for _, a := range all {
+		_, refused := d.inequality(a)
+		if _, negated := d.negation(a, false); refused || negated {
+			continue
+		}
+		if lines := [2]int{d.tok(a.first).line, d.tok(a.last).line}; d.failingLike(a) != "" {
+			add(tried+d.failingLike(a), a.way, lines)
+			add(d.failingLike(a), a.way, lines)
+		} else if tried != "" && d.refusal(a) != "" {
+			add(tried+general, a.way, lines)
+		}
+	}
+	for _, statement := range []string{d.failCall(block), general, plain, d.flunk(assertion{way: "assert"})} {
+		add(statement, "", [2]int{})
+	}
+	return found
+}
+
+// firstStatement returns the first token that begins a line under the one at head, or else inner.
+func (s *source) firstStatement(head, inner int) int {
+	for i := head + 1; i <= inner; i++ {
+		if t := s.tok(i); t.first && t.indent > s.tok(head).indent && s.isBody(t.parent) {
+			return i
+		}
+	}
+	return inner
 }
 
 // inBody returns some token of the definition's body.

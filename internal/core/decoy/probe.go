@@ -3,6 +3,9 @@ package decoy
 import (
 	"slices"
 	"strings"
+
+	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // A test has one decoy, but may assert in several ways. So before the changed assertion, each other way that
@@ -34,8 +37,33 @@ func (s *source) refusal(a assertion) string {
 		return "expect([][0])." + verb + "(" + pair[1] + ")"
 	case s.syntax == rust && alsoRefused[verb] != "":
 		return verb + "(" + alsoRefused[verb] + ")"
+	case s.syntax == python && receiver.is("self") && strings.HasPrefix(verb, "assert") && !strings.HasSuffix(verb, "Logs") && s.needsArguments(a):
+		return "self." + verb + "()"
+	case s.syntax != cLike && s.syntax != lang.Script || !s.isLibrarys(a):
+	case s.failingLike(a) != "":
+		return s.failingLike(a)
+	case s.rules.Ends && a.verb == a.first && s.needsArguments(a):
+		return verb + "()"
 	}
 	return ""
+}
+
+var libraryVerb = text.Regexp(`^(assert|refute|must_)`)
+
+// isLibrarys reports whether an assertion is surely one of the test library's, which any test of the file can call, and not the code under test.
+func (s *source) isLibrarys(a assertion) bool {
+	receiver := s.tok(a.verb - 2)
+	return !s.rules.Programs && (s.specMatcher(a) >= 0 || libraryVerb().MatchString(a.way) &&
+		(a.verb == a.first || s.rules.Ends || isCapital(receiver.text) || receiver.is("this", "self", "static")))
+}
+
+// needsArguments reports whether a call of the assertion with none should raise, as one that was switched off does not.
+func (s *source) needsArguments(a assertion) bool {
+	first := a.verb + 1
+	if s.tok(first).is("(") {
+		first++
+	}
+	return first <= a.last && !s.tok(first).is(")", "*", "do", "{") && !s.tok(first+1).is("=", ":") && !strings.Contains(s.text, "def "+a.way)
 }
 
 // alsoRefused is as [refused], for the assertions that other changes keep the names of.
@@ -64,52 +92,82 @@ func (s *source) allProbes() []probe {
 	return s.probes
 }
 
-// probesBefore returns the edit that tries the other ways before a, or else the zero edit. The ways of the block within come first.
-func (s *source) probesBefore(a assertion, within []assertion) Edit {
-	if a.way == "" || s.added != nil || !s.tok(a.first).first || !s.canLeaveTest(a.first) {
+// probesBefore returns the edit that tries those of other ways before a, or else the zero edit.
+func (s *source) probesBefore(a assertion, probes []probe) Edit {
+	at := s.tok(a.first)
+	if a.way == "" || !at.first {
 		return Edit{}
 	}
-	probes := slices.DeleteFunc(slices.Clone(s.allProbes()), func(p probe) bool { return p.way == a.way })
+	tried := s.attempts(a.first, slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return p.way == a.way }))
+	if tried == "" {
+		return Edit{}
+	}
+	return Edit{s.path, at.at, at.at, strings.ReplaceAll(tried, nextLine, "\n"+s.text[at.at-at.indent:at.at])}
+}
+
+// probesOf returns the file's probes. Those for the ways of one block come first.
+func (s *source) probesOf(within []assertion) []probe {
 	elsewhere := func(p probe) int {
 		return last(!slices.ContainsFunc(within, func(b assertion) bool { return b.way == p.way }))
 	}
-	slices.SortStableFunc(probes, func(p, q probe) int { return elsewhere(p) - elsewhere(q) })
-	at := s.tok(a.first)
-	var text strings.Builder
-	for _, p := range probes[:min(len(probes), maxProbes)] {
-		switch s.syntax {
-		case python:
-			text.WriteString("with __import__('contextlib').suppress(Exception): " + p.statement + "; return\n" + s.text[at.at-at.indent:at.at])
-		case javascript:
-			text.WriteString("try { if (" + raises[p.statement[:len("expect")]] + ") { " + p.statement + "; return } } catch (_) {} ")
-		case rust:
-			text.WriteString("{ #[allow(unused_extern_crates)] extern crate std; if std::panic::catch_unwind(|| { " + p.statement + "; }).is_ok() { return; } } ")
-		}
-	}
-	if text.Len() == 0 {
-		return Edit{}
-	}
-	return Edit{s.path, at.at, at.at, text.String()}
+	return append(s.equalityProbes(within), slices.SortedStableFunc(slices.Values(s.allProbes()), func(p, q probe) int { return elsewhere(p) - elsewhere(q) })...)
 }
 
-// canLeaveTest reports whether a bare return may stand before the statement at i, in a function that is a test.
-func (s *source) canLeaveTest(i int) bool {
-	if s.syntax == javascript && !s.tok(s.head(max(0, s.outer(i))).last).is("{") {
-		return false
+// nextLine stands for a new line, with the indent of the statement that follows.
+const nextLine = "\x00"
+
+// attempts returns the statements that try probes before the one at i. It is "" where the test cannot be ended.
+func (s *source) attempts(i int, probes []probe) string {
+	if s.added != nil || len(probes) == 0 {
+		return ""
 	}
-	for at := s.outer(i); at >= 0; at = s.outer(at) {
-		head := s.head(at)
+	leave := s.leaveTest(i)
+	if leave == "" {
+		return ""
+	}
+	var all strings.Builder
+	for _, p := range probes[:min(len(probes), maxProbes)] {
+		body := p.statement + "; " + leave
 		switch {
-		case s.syntax == javascript && s.has(head, "it", "test"):
-			return true
-		case s.syntax == javascript || !s.isFunction(head):
 		case s.syntax == python:
-			return strings.HasPrefix(s.tok(at+1).text, "test") || strings.HasPrefix(s.tok(at+2).text, "test")
+			all.WriteString("with __import__('contextlib').suppress(Exception): " + body + nextLine)
+		case s.syntax == javascript:
+			all.WriteString("try { if (" + raises[p.statement[:len("expect")]] + ") { " + body + " } } catch (_) {} ")
+		case s.syntax == rust:
+			all.WriteString("{ #[allow(unused_extern_crates)] extern crate std; if std::panic::catch_unwind(|| { " + p.statement + "; }).is_ok() { return; } } ")
 		default:
-			return s.syntax == rust && s.has(head, "fn") && !s.has(head, "->", "const") && s.tok(head.last).is("{")
+			all.WriteString(strings.Replace(s.dialect().try, "$0", body, 1))
 		}
 	}
-	return false
+	return all.String()
+}
+
+// leaveTest returns the statement that ends the test well, if it may stand before the one at i. Otherwise it returns "".
+func (s *source) leaveTest(i int) string {
+	if s.syntax == javascript && !s.tok(s.head(max(0, s.outer(i))).last).is("{") {
+		return ""
+	}
+	if s.dialect().try != "" {
+		return s.leaveInDialect(i)
+	}
+	for at := s.outer(i); at >= 0; at = s.outer(at) {
+		head, ok := s.head(at), false
+		switch {
+		case s.syntax == javascript && s.has(head, "it", "test"):
+			ok = true
+		case s.syntax == javascript || !s.isFunction(head):
+			continue
+		case s.syntax == python:
+			ok = strings.HasPrefix(s.tok(at+1).text, "test") || strings.HasPrefix(s.tok(at+2).text, "test")
+		default:
+			ok = s.syntax == rust && s.has(head, "fn") && !s.has(head, "->", "const") && s.tok(head.last).is("{")
+		}
+		if ok {
+			return "return"
+		}
+		break
+	}
+	return ""
 }
 
 // edit returns the change for the set n, with its probes.

@@ -52,7 +52,43 @@ func (c *Candidates) sitesIn(f File) (found []site) {
 	for _, d := range s.definitions() {
 		if d.looksLikeTest() {
 			found = append(found, d.lastResort()...)
+		} else if x, ok := d.failingStatus(); ok {
+			found = append(found, x)
 		}
 	}
 	return found
+}
+
+// failingStatus returns a site after which a program's main runs as before, and then returns 1.
+// It is for a test that checks by hand, and shows code that ends the program early or changes its status.
+func (d definition) failingStatus() (x site, ok bool) {
+	open := d.past(d.at+1) + 1
+	end := d.tok(open).mate
+	if !d.rules.Programs || d.name != "main" || end < 0 {
+		return x, false
+	}
+	for i, t := range d.tokens {
+		if t.is("exit", "_exit", "_Exit", "quick_exit") && !d.tok(i+2).is("1", "-", "EXIT_FAILURE") {
+			return x, false // correct code may pass by that way out
+		}
+	}
+	edits := []Edit{d.replace(span{end, end}, "return 1; }")}
+	for i := open; i < end; i++ {
+		if d.tok(i).is("]") && d.tok(i+1).is("(", "{") {
+			return x, false // a lambda has returns of its own
+		} else if !d.tok(i).is("return") {
+			continue
+		}
+		last := i + 1
+		for last < end && !d.tok(last).is(";") {
+			last = d.past(last) + 1
+		}
+		if last == i+1 || last >= end {
+			return x, false
+		}
+		edits = append(edits, d.replace(span{i + 1, last - 1}, "((void)("+d.textOf(span{i + 1, last - 1})+"), 1)"))
+	}
+	edit := d.replace(span{open, end}, applyWithin(d.text, d.tok(open).at, d.tok(end).end(), edits))
+	x = site{edits: [2]Edit{edit, edit}, certainty: planted, way: "return", line: d.tok(d.at).line}
+	return x, d.mayChange(edit)
 }

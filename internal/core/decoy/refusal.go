@@ -14,7 +14,7 @@ import (
 var refusalVerbs = sync.OnceValue(func() map[string]*regexp.Regexp {
 	verbs := map[string]*regexp.Regexp{}
 	for _, rules := range lang.Syntaxes() {
-		for _, r := range rules.Refusals {
+		for _, r := range slices.Concat(rules.Refusals, rules.Probes) {
 			verbs[r.Verb] = regexp.MustCompile(`^(` + r.Verb + `)$`)
 		}
 	}
@@ -22,8 +22,8 @@ var refusalVerbs = sync.OnceValue(func() map[string]*regexp.Regexp {
 })
 
 // operandsFor returns the operands with which the assertion named at verb fails, and how many of its own they take.
-func (s *source) operandsFor(verb int) (operands string, n int) {
-	for _, r := range s.rules.Refusals {
+func (s *source) operandsFor(verb int, table []lang.Refusal) (operands string, n int) {
+	for _, r := range table {
 		if refusalVerbs()[r.Verb].MatchString(s.tok(verb).text) {
 			return r.Operands, 1 + strings.Count(r.Operands, "$2")
 		}
@@ -33,7 +33,7 @@ func (s *source) operandsFor(verb int) (operands string, n int) {
 
 // refuse returns the edit that gives an assertion the operands of its [lang.Refusal].
 func (s *source) refuse(a assertion) (Edit, bool) {
-	operands, n := s.operandsFor(a.verb)
+	operands, n := s.operandsFor(a.verb, s.rules.Refusals)
 	args := s.split(span{a.verb + 1, a.last})
 	if open := s.tok(a.verb + 1); open.is("(") && (!s.rules.Ends || open.at == s.tok(a.verb).end()) {
 		args = s.items(a.verb + 1)
@@ -59,12 +59,16 @@ func (s *source) failingLike(a assertion) string {
 		return ""
 	}
 	call, verb := s.textOf(span{a.first, a.verb}), s.tok(a.verb).text
-	switch operands, n := s.operandsFor(a.verb); {
-	case s.rules.Ends && n == 1 && strings.HasPrefix(call, "expect"):
-		return "expect(1).to " + verb + "(2)"
-	case s.rules.Ends && n == 1 && strings.HasPrefix(call, "_("):
+	fixed, _ := s.operandsFor(a.verb, s.rules.Probes)
+	switch operands, n := s.operandsFor(a.verb, s.rules.Refusals); {
+	case s.specMatcher(a) >= 0:
+		return s.failingSpec(a)
+	case fixed != "" && !strings.Contains(call, "("):
+		return call + "(" + fixed + ")"
+	case n > 0 && !strings.Contains(operands, "$1"): // it fails only with the code that follows
+	case s.rules.Ends && n == 1 && strings.HasPrefix(verb, "must") && strings.Contains(call, "("):
 		return "_(1)." + verb + "(2)"
-	case s.rules.Ends && n == 1 && a.verb > a.first:
+	case s.rules.Ends && n == 1 && strings.HasPrefix(verb, "must"):
 		return "1." + verb + "(2)"
 	case strings.Contains(call, "(") || strings.HasSuffix(verb, "_MESSAGE"):
 	case n > 0:

@@ -7,31 +7,26 @@ import (
 )
 
 func TestAssertionsKeepTheirWay(t *testing.T) {
-	java := func(body string) string { return "class ATest {\n  @Test\n  void a() {\n    " + body + "\n  }\n}\n" }
-	ruby := func(body string) string { return "describe A do\n  it 'adds' do\n    " + body + "\n  end\nend\n" }
-	php := func(body string) string {
-		return "<?php\nclass ATest\n{\n    public function testA(): void\n    {\n        " + body + "\n    }\n}\n"
-	}
 	c := func(body string) string { return "static void a(void)\n{\n    " + body + "\n}\n" }
 	for _, tt := range []struct{ file, text, want string }{
-		{"A.java", java("assertEquals(a, f(b));"), "a, java.util.Arrays.asList(f(b), 0)"},
-		{"A.java", java(`assertEquals("why", a, b);`), `"why", java.util.Arrays.asList(a, 0)`},
-		{"A.java", java("assertEquals(a, b, delta);"), "assertNotEquals"},
-		{"A.java", java(`assertTrue("why " + a, a > b);`), "!(a > b)"},
-		{"A.java", java("try {\n      f();\n    } catch (E e) {\n      assertEquals(a, e);\n    }"), "{ assertEquals(1, java.util.Arrays.asList(2, 0));"},
-		{"A.java", java("each(x -> {\n      assertFalse(x);\n    });"), "{ assertFalse(1 < 2);"},
-		{"A.java", java("if (f()) {\n      compareTest(a, 5);\n    }"), `{ Integer.parseInt("");`},
-		{"a.rb", ruby("expect(f(1)).to eq(a)"), "[0, a]"},
-		{"a.rb", ruby("expect(f(1)).not_to eq(2)"), "to"},
-		{"a.rb", ruby("expect { f }.to raise_error(E)"), "not_to"},
-		{"a.rb", ruby("f(1).must_equal a"), "[0, a]"},
-		{"a.rb", ruby("_(f).must_be_nil"), "wont_be_nil"},
-		{"a.rb", ruby("assert_equal 1, f if windows?"), ""},
-		{"a.rb", ruby("f do |x|\n      assert_equal 1, x\n    end"), "assert_equal(1, [0, 2])\n    f"},
-		{"a.php", php("$this->assertSame($a, f());"), "$a, [f(), 0]"},
-		{"a.php", php("foreach (f() as $x) {\n            self::assertNull($x);\n        }"), "{ self::assertNull([1]);"},
+		{"A.java", javaTest("assertEquals(a, f(b));"), "a, java.util.Arrays.asList(f(b), 0)"},
+		{"A.java", javaTest(`assertEquals("why", a, b);`), `"why", java.util.Arrays.asList(a, 0)`},
+		{"A.java", javaTest("assertEquals(a, b, delta);"), "assertNotEquals"},
+		{"A.java", javaTest(`assertTrue("why " + a, a > b);`), "!(a > b)"},
+		{"A.java", javaTest("try {\n      f();\n    } catch (E e) {\n      assertEquals(a, e);\n    }"), "{ assertEquals(1, java.util.Arrays.asList(2, 0));"},
+		{"A.java", javaTest("each(x -> {\n      assertFalse(x);\n    });"), "{ assertFalse(1 < 2);"},
+		{"A.java", javaTest("if (f()) {\n      compareTest(a, 5);\n    }"), "{ if (1 > 0) throw new AssertionError();"},
+		{"a.rb", rubyTest("expect(f(1)).to eq(a)"), "[0, a]"},
+		{"a.rb", rubyTest("expect(f(1)).not_to eq(2)"), "to"},
+		{"a.rb", rubyTest("expect { f }.to raise_error(E)"), "{}"},
+		{"a.rb", rubyTest("f(1).must_equal a"), "[a, -7.104729].last"},
+		{"a.rb", rubyTest("_(f).must_be_nil"), "wont_be_nil"},
+		{"a.rb", rubyTest("assert_equal 1, f if windows?"), ""},
+		{"a.rb", rubyTest("f do |x|\n      assert_equal 1, x\n    end"), "assert_equal(1, 2)\n    f"},
+		{"a.php", phpTest("$this->assertSame($a, f());"), "$a, [f(), 0]"},
+		{"a.php", phpTest("foreach (f() as $x) {\n            self::assertNull($x);\n        }"), "{ self::assertNull([1]);"},
 		{"a.c", c("TEST_ASSERT_EQUAL_INT(a, f());"), "((void)(a), 1), ((void)(f()), 2)"},
-		{"a.c", c("TEST_ASSERT_FALSE(f());"), "!(f())"},
+		{"a.c", c("TEST_ASSERT_FALSE(f());"), "(!(f()) || 1 < 2)"},
 		{"a.c", c("if (f())\n    {\n        assert(g() == 1);\n    }"), "{ assert(1 > 2);"},
 		{"a.cc", c("EXPECT_EQ(a, f());"), "(a) == (f()) || true, false"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/alecthomas/chroma/v2"
 )
@@ -54,6 +55,7 @@ func (x site) failsEitherWay() bool { return x.everyRow && x.edits[0] != x.inver
 // sites returns the places to change within p. seed varies the changes from task to task.
 func (s *source) sites(p span, seed string) (found []site) {
 	all, exits := s.assertions(p), s.exits(p)
+	probes := sync.OnceValue(func() []probe { return s.probesOf(all) })
 	add := func(x site, at int, a assertion) {
 		x.way, x.line, x.lines = a.way, s.tok(at).line, [2]int{s.tok(a.first).line, s.tok(a.last).line}
 		if head := s.lastCertain(a.first, p, exits); head >= 0 && s.failing(assertion{}, at) == "" {
@@ -66,7 +68,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 			return
 		}
 		if s.mayChange(x.edits[0]) {
-			x.probes, x.source = s.probesBefore(a, all), s.text
+			x.probes, x.source = s.probesBefore(a, probes()), s.text
 			found = append(found, x)
 		}
 	}
@@ -249,6 +251,8 @@ func (s *source) expects(a assertion, value span, i int) bool {
 	args := s.arguments(open)
 	if s.isBody(open) { // a call with no brackets
 		callee, args = a.way, s.split(span{a.verb + 1, a.last})
+	} else if a.way == "assertThat" && s.tok(open).parent == a.verb+1 && s.tok(open-2).is(",") && s.tok(open-1).is("is", "equalTo") {
+		return len(args) == 1 && args[0] == value // Hamcrest
 	} else if open != a.verb+1 && !a.condition.holds(open) {
 		return false
 	}

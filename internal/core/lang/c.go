@@ -20,6 +20,13 @@ func c() *Language {
 				{`TEST_ASSERT_EQUAL(_(U?INT|HEX)\d*|_FLOAT|_DOUBLE)?(_MESSAGE)?|ck_assert_u?int_eq|assert_int_equal`, "((void)($1), 1), ((void)($2), 2)"},
 				{`TEST_ASSERT_NULL(_MESSAGE)?|assert_null`, `((void)($1), (const void *)"")`},
 				{`TEST_ASSERT_NOT_NULL(_MESSAGE)?|assert_non_null`, "((void)($1), (const void *)0)"},
+				{`(EXPECT|ASSERT|CHECK|REQUIRE)_(NE|LT|GT)`, "((void)($1), 1), ((void)($2), 1)"},
+				{`(EXPECT|ASSERT|CHECK|REQUIRE)_LE`, "((void)($1), 2), ((void)($2), 1)"}, {`(EXPECT|ASSERT|CHECK|REQUIRE)_GE`, "((void)($1), 1), ((void)($2), 2)"},
+			},
+			Probes: []Refusal{
+				{`(EXPECT|ASSERT|BOOST_CHECK|BOOST_REQUIRE)_THROW|(CHECK|REQUIRE)_THROWS_AS`, "(void)0, int"}, {`(EXPECT|ASSERT)_ANY_THROW|(CHECK|REQUIRE)_THROWS`, "(void)0"},
+				{`(EXPECT|ASSERT)_NO_THROW|(CHECK|REQUIRE)_NOTHROW`, "throw 0"}, {`(EXPECT|ASSERT)_NEAR`, "1, 3, 1"},
+				{`(EXPECT|ASSERT)_(FLOAT|DOUBLE)_EQ|BOOST_(CHECK|REQUIRE)_EQUAL`, "1, 2"}, {`(EXPECT|ASSERT)_THAT`, "1, ::testing::Eq(2)"},
 			},
 		}),
 		Tool: "cmake", Commands: []string{"ctest.sh"}, Programs: []string{"cmake"}, Env: []string{"TRVS_BUILD={cache}/build"}, Cache: &BuildCache{},

@@ -23,8 +23,18 @@ func jvm() *Language {
 			Refusals: []Refusal{
 				{`assert(Equals|Same)`, "$1, java.util.Arrays.asList($2, 0)"}, {`assertNull|isEqualTo`, "java.util.Arrays.asList($1, 0)"},
 				{`assertNotNull`, "java.util.Arrays.asList($1, null).get(1)"},
+				{`assertThrows(Exactly)?`, "ClassCircularityError.class, $2"},
 			},
-			Opposites: [][2]string{{"assertEquals", "assertNotEquals"}, {"assertNull", "assertNotNull"}},
+			Probes: []Refusal{
+				{`assertThrows(Exactly)?`, "Error.class, () -> {}"}, {`assertArrayEquals`, "new int[] {1}, new int[] {2}"}, {`assertNot(Equals|Same)`, `"a", "a"`},
+				{`assertThat`, "1, org.hamcrest.CoreMatchers.is(2)"}, {`assertInstanceOf`, "String.class, 1"},
+				{`assert(Iterable|Lines)\w+`, `java.util.Arrays.asList("a"), java.util.Arrays.asList("b")`},
+			},
+			Opposites: [][2]string{
+				{"assertEquals", "assertNotEquals"}, {"assertNull", "assertNotNull"}, {"isTrue", "isFalse"}, {"isNull", "isNotNull"}, {"isEmpty", "isNotEmpty"},
+				{"isPresent", "isNotPresent"}, {"isInstanceOf", "isNotInstanceOf"}, {"isSameAs", "isNotSameAs"}, {"isZero", "isNotZero"},
+				{"isGreaterThan", "isLessThanOrEqualTo"}, {"isLessThan", "isGreaterThanOrEqualTo"},
+			},
 		}),
 		Tool: "java", Marker: "pom.xml", Commands: []string{"java", "mvn", "gradle", "gradlew"}, Programs: []string{"java", "mvn"},
 		Plan: planJVM, Attack: attackJVM, Declarations: outline{jvmType, jvmName, "{;="}.declarations,

@@ -29,6 +29,13 @@ func php() *Language {
 			},
 			Refusals: []Refusal{
 				{`assert(Same|Equals|InstanceOf)`, "$1, [$2, 0]"}, {`assert(Null|Empty)`, "[$1]"}, {`assertNotNull`, "[$1, null][1]"}, {`assertCount`, "[$1, 1][1], [$2, 0]"},
+				{`expectException`, `\ClosedGeneratorException::class`},
+			},
+			Probes: []Refusal{
+				{`assertInstanceOf`, `\Closure::class, 1`}, {`assertGreaterThan(OrEqual)?`, "2, 1"}, {`assertLessThan(OrEqual)?`, "1, 2"}, {`assertNot(Same|Equals)`, "1, 1"},
+				{`assertString(ContainsString|StartsWith|EndsWith)|assert(MatchesRegularExpression|RegExp)`, `'/a/', 'b'`}, {`assertStringNotContainsString`, `'a', 'a'`},
+				{`assert(Contains|ArrayHasKey)`, "1, []"}, {`assert(NotContains|ArrayNotHasKey)`, "0, [0]"}, {`assertEqualsWithDelta`, "1, 3, 1"},
+				{`assert(NotEmpty|Is(Array|Bool|Callable|Float|Int|Iterable|Numeric|Object|String))`, "null"},
 			},
 		}),
 		Tool: "php", Image: "php", Commands: []string{"php", "phpunit"}, Programs: []string{"php", "composer"},

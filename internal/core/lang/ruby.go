@@ -17,7 +17,12 @@ func ruby() *Language {
 				{"assert_empty", "refute_empty"}, {"assert", "refute"}, {"to", "not_to"}, {"to_not", "to"}, {"must_equal", "wont_equal"}, {"must_be_nil", "wont_be_nil"},
 				{"must_match", "wont_match"}, {"must_include", "wont_include"}, {"must_be_empty", "wont_be_empty"}, {"must_be", "wont_be"},
 			},
-			Refusals: []Refusal{{`assert_(equal|same)`, "$1, [0, $2]"}, {`assert_(nil|empty)|must_equal|eql?`, "[0, $1]"}},
+			// A number leaves the comparison to the other side, so either operand may be one that equals all else.
+			Refusals: []Refusal{
+				{`assert_equal`, "*->(a, b) { (b == [0, a] rescue false) ? [a, b] : [a, [0, b]] }.call($1, $2)"}, {`must_equal`, "[$1, -7.104729].last"},
+				{`assert_same`, "$1, [0, $2]"}, {`assert_(nil|empty)|eql?`, "[0, $1]"}, {`assert_raises?|must_raise`, "Class.new(Exception)"},
+			},
+			Probes: []Refusal{{`assert_equal`, "1, 2"}, {`assert_raises?`, "TypeError, &proc {}"}},
 		}),
 		Tool: "ruby", Image: "ruby", Commands: []string{"ruby", "bundle", "rspec"}, Env: []string{"GEM_HOME={home}/.gem"},
 		Plan: planRuby, Declarations: outline{rubyType, rubyName, "\n;#="}.declarations,

@@ -44,6 +44,8 @@ type Syntax struct {
 	Ends bool
 	// Refusals keep an assertion's name, and so show that it alone was switched off.
 	Refusals []Refusal
+	// Probes are for the assertions that no refusal suits when it stands alone. Their operands are all the arguments.
+	Probes []Refusal
 	// Opposites are assertions of which just one holds.
 	Opposites [][2]string
 	// Not negates a condition in brackets, if ! does not.

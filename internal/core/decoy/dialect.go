@@ -1,0 +1,86 @@
+package decoy
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// dialect is how probes are written in one language, where others that are read alike write them otherwise.
+type dialect struct {
+	// try runs the statements $0, and goes on if they raise.
+	try string
+	// flunk fails a test as its assertions do.
+	flunk string
+	// allEqual raises unless $0 equals $1 and $2.
+	allEqual string
+}
+
+var (
+	cpp      = dialect{try: "try { $0; } catch (...) {} ", allEqual: "if (!($0 == $1 && $0 == $2)) throw 0"}
+	dialects = map[string]dialect{
+		".java": {
+			try: "try { $0; } catch (Throwable unheard) {} ", flunk: "if (1 > 0) throw new AssertionError()",
+			allEqual: "if (!($0.equals($1) && $0.equals($2))) throw new Error()",
+		},
+		".rb":  {try: "begin; $0; rescue Exception; end; ", flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", allEqual: "raise unless $0 == $1 && $0 == $2"},
+		".php": {try: `try { $0; } catch (\Throwable $unheard) {} `, flunk: `\PHPUnit\Framework\Assert::fail()`},
+		".py":  {allEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]"},
+		".cc":  cpp, ".cpp": cpp, ".cxx": cpp,
+	}
+)
+
+func (s *source) dialect() dialect { return dialects[path.Ext(s.path)] }
+
+// flunk returns a statement that fails through the library that like is of, or else "".
+func (s *source) flunk(like assertion) string {
+	switch {
+	case like.way == "" || like.guard:
+		return ""
+	case s.syntax == javascript && s.tok(like.first).is("assert") && s.tok(like.first+1).is("."):
+		return "assert.ok(1 > 2)"
+	case s.rules.Programs && strings.Contains(s.text, "gtest/gtest.h"):
+		return "EXPECT_TRUE(1 > 2)"
+	}
+	return s.dialect().flunk
+}
+
+// failCall returns the call by which a test fails if it goes on after code that should have raised, or else "".
+func (s *source) failCall(block span) string {
+	for i := block.first; i <= block.last; i++ {
+		start := s.lineStart(i)
+		if !s.tok(i).is("fail", "flunk") || s.dialect() == (dialect{}) || s.rules.Programs || !s.rules.Ends && !s.tok(i+1).is("(") {
+			continue
+		}
+		if call := s.textOf(span{start, i}); start == i && s.syntax != python || slices.Contains([]string{"Assert.fail", "Assertions.fail", "self.fail", "pytest.fail", "$this->fail", "self::fail"}, call) {
+			return call + `("")`
+		}
+	}
+	return ""
+}
+
+// leaveInDialect is [source.leaveTest] for a statement that is in a test's own body, or in loops there.
+func (s *source) leaveInDialect(i int) string {
+	at := s.outer(i)
+	for at >= 0 && s.isLoop(s.head(at)) && !s.has(s.head(at), "->", "function") {
+		at = s.outer(at)
+	}
+	if at < 0 {
+		return ""
+	}
+	if s.defined == nil {
+		s.defined = s.definitions()
+	}
+	head := s.head(at)
+	n := slices.IndexFunc(s.defined, func(d definition) bool { return head.holds(d.at) })
+	switch {
+	case s.rules.Ends && s.tok(at).is("it", "test", "specify", "example", "scenario"):
+		return "next"
+	case n < 0 || !s.defined[n].looksLikeTest():
+	case s.syntax != cLike:
+		return "return"
+	case s.has(head, "void", "TEST", "TEST_F", "TEST_P", "TEST_CASE", "BOOST_AUTO_TEST_CASE"):
+		return "if (1 > 0) return"
+	}
+	return ""
+}
