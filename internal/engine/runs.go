@@ -69,6 +69,8 @@ func (n native) admitEntrants(ctx context.Context, ev *evaluation) (*run.Admitte
 	if err != nil {
 		return nil, nil, err
 	}
+	// Workers elsewhere are sent tasks by their ids.
+	s.PinLater = ev.Executor == nil && first.Rescore == nil
 	switch {
 	case first.Rescore != nil:
 		if _, inside := disk.Within(disk.Real(first.Rescore.Dir), disk.Real(ev.Output)); inside {

@@ -2,7 +2,8 @@
 // folders that commands work in. No saved run refers to it.
 //
 // Processes share it through file locks. Whatever a live process uses stays
-// locked until that process ends, and only what is unlocked is ever removed.
+// locked until that process or its [Lease] ends, and
+// only what is unlocked is ever removed.
 package cache
 
 import (
@@ -45,7 +46,10 @@ type Cache struct {
 	use    *disk.Lock
 	mu     sync.Mutex
 	layers map[digest.Digest]*disk.Lock
-	taken  sync.Map // slots that this process holds
+	idle   []digest.Digest // layers that leases have let go, the least recently used first
+	taken  sync.Map        // slots that this process holds
+
+	keepFree int64
 }
 
 // Home returns $TRVS_HOME, or else trvs in the user's cache folder.
@@ -62,6 +66,10 @@ func Home() (string, error) {
 
 // Open opens the cache in dir, and clears what killed processes left there.
 func Open(ctx context.Context, dir string) (*Cache, error) {
+	keepFree, err := keepFree()
+	if err != nil {
+		return nil, err
+	}
 	for _, sub := range []string{layersDir, slotsDir} {
 		// The cache holds hidden tests and private source, so it is the user's alone.
 		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
@@ -74,7 +82,7 @@ func Open(ctx context.Context, dir string) (*Cache, error) {
 	}
 	c := &Cache{
 		Dir: dir, Store: store.NewDir(filepath.Join(dir, objectsDir)),
-		use: use, layers: map[digest.Digest]*disk.Lock{}}
+		use: use, keepFree: keepFree, layers: map[digest.Digest]*disk.Lock{}}
 	c.Store.Repair = c.repair
 	sweepSlots(dir)
 	return c, nil

@@ -33,10 +33,14 @@ type Label struct {
 // layerName is short because an overlay's options, which list its layers, must fit one page.
 func layerName(key digest.Digest) string { return key.Hex()[:32] }
 
+func (c *Cache) layerBase(key digest.Digest) string {
+	return filepath.Join(c.Dir, layersDir, layerName(key))
+}
+
 // Layer returns the folder that key names. If there is none, fill is called to
 // put one at the path that it is given; of all processes, one does so at a time.
 func (c *Cache) Layer(ctx context.Context, key digest.Digest, label Label, fill func(dir string) error) (string, error) {
-	base := filepath.Join(c.Dir, layersDir, layerName(key))
+	base := c.layerBase(key)
 	files := filepath.Join(base, filesDir)
 	if err := c.hold(ctx, key, base+lockSuffix); err != nil {
 		return "", err
@@ -52,12 +56,13 @@ func (c *Cache) Layer(ctx context.Context, key digest.Digest, label Label, fill 
 	if c.Intact(files) == nil {
 		return files, nil
 	}
+	c.makeRoom()
 	return files, makeLayer(base, label, fill)
 }
 
 // HasLayer reports whether the folder that key names has been made.
 func (c *Cache) HasLayer(key digest.Digest) bool {
-	return c.Intact(filepath.Join(c.Dir, layersDir, layerName(key), filesDir)) == nil
+	return c.Intact(filepath.Join(c.layerBase(key), filesDir)) == nil
 }
 
 func makeLayer(base string, label Label, fill func(dir string) error) error {
@@ -85,8 +90,11 @@ func makeLayer(base string, label Label, fill func(dir string) error) error {
 	return disk.Publish(part, base)
 }
 
-// hold locks a layer against pruning until the cache is closed.
+// hold locks a layer against pruning until the cache is closed, or by the lease in ctx.
 func (c *Cache) hold(ctx context.Context, key digest.Digest, path string) error {
+	if l, ok := ctx.Value(leaseKey{}).(*Lease); ok {
+		return l.hold(ctx, key)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.layers[key] != nil {

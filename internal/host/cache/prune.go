@@ -90,20 +90,20 @@ func layerItems(dir string) (items []Item) {
 		if !isLock || err != nil {
 			continue
 		}
-		base := filepath.Join(dir, layersDir, name)
-		// The label goes first: without it, a half-removed layer is not used.
-		label := filepath.Join(base, labelFile)
-		item := Item{
-			Label: Label{Kind: "unfinished"}, LastUsed: info.ModTime(),
-			lock: base + lockSuffix, paths: []string{label, base, base + partSuffix, base + makeSuffix},
-		}
-		if data, err := disk.ReadFile(label, 1<<20); err == nil {
+		item := layerItem(filepath.Join(dir, layersDir, name))
+		item.LastUsed = info.ModTime()
+		if data, err := disk.ReadFile(item.paths[0], 1<<20); err == nil {
 			_ = json.Unmarshal(data, &item.Label)
 		}
 		items = append(items, item)
 	}
 	slices.SortFunc(items, func(a, b Item) int { return a.LastUsed.Compare(b.LastUsed) })
 	return items
+}
+
+func layerItem(base string) Item {
+	// The label goes first: without it, a half-removed layer is not used.
+	return Item{Label: Label{Kind: "unfinished"}, lock: base + lockSuffix, paths: []string{filepath.Join(base, labelFile), base, base + partSuffix, base + makeSuffix}}
 }
 
 func size(path string) (total int64) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
@@ -47,6 +48,8 @@ type Store struct {
 	Cache *cache.Cache
 	// Say, if set, is told how a long step is going.
 	Say func(step string)
+	// Unknown, if set, keeps [Store.Resolve] from asking a registry. It is called instead, and the pin is a stand-in.
+	Unknown func()
 }
 
 func (s Store) say(step string) {
@@ -66,6 +69,8 @@ type Pin struct {
 type record struct {
 	Pin
 	Config []byte `json:"config"`
+	// Blobs is the result of [blobsOf], for an image in a registry.
+	Blobs map[string]string `json:"blobs,omitempty"`
 }
 
 func (s Store) recall(key digest.Digest) (r record, ok bool) {
@@ -82,11 +87,26 @@ func nameKey(name string) digest.Digest {
 // Resolve pins the image that name means, and reads none of its layers. As with
 // Docker, a registry is asked about a name only once; [Store.Refresh] asks again.
 func (s Store) Resolve(ctx context.Context, name string) (Pin, error) {
-	if r, ok := s.recall(nameKey(name)); ok && !IsPath(name) {
+	switch r, known := s.recall(nameKey(name)); {
+	case IsPath(name):
+		return s.Refresh(ctx, name)
+	case known:
 		return r.Pin, nil
+	case s.Unknown != nil:
+		s.Unknown()
+		return Pin{ID: nameKey(name), Source: name}, CheckName(name)
 	}
-	return s.Refresh(ctx, name)
+	// Tasks that share an image share the request.
+	pin, err, _ := resolving.Do(s.Cache.Dir+"\x00"+name, func() (any, error) {
+		if r, known := s.recall(nameKey(name)); known {
+			return r.Pin, nil
+		}
+		return s.Refresh(ctx, name)
+	})
+	return pin.(Pin), err
 }
+
+var resolving singleflight.Group
 
 // Refresh pins the image that name means now.
 func (s Store) Refresh(ctx context.Context, name string) (Pin, error) {
@@ -96,7 +116,7 @@ func (s Store) Refresh(ctx context.Context, name string) (Pin, error) {
 
 func (s Store) fetch(ctx context.Context, name string) (v1.Image, record, error) {
 	var r record
-	img, source, err := open(ctx, name)
+	img, source, err := s.open(ctx, name)
 	if err == nil {
 		r.Config, err = img.RawConfigFile()
 	}
@@ -104,10 +124,14 @@ func (s Store) fetch(ctx context.Context, name string) (v1.Image, record, error)
 		return nil, r, explain(ctx, name, err)
 	}
 	r.Pin = Pin{digest.Of(r.Config), source}
-	if _, err := r.config(); err != nil {
+	config, err := r.config()
+	if err != nil {
 		return nil, r, err
 	}
-	if data, err := json.Marshal(r); err == nil {
+	if !IsPath(name) {
+		r.Blobs = blobsOf(img, config.RootFS.DiffIDs)
+	}
+	if data, err := json.Marshal(r, json.Deterministic(true)); err == nil {
 		for _, key := range []digest.Digest{idKey(r.ID), nameKey(name)} {
 			if known, _ := s.Cache.Recall(key); !bytes.Equal(known, data) {
 				s.Cache.Remember(key, data)

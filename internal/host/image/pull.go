@@ -32,7 +32,7 @@ const layerKind = "image"
 func (s Store) Open(ctx context.Context, pin Pin) (*Root, error) {
 	r, known := s.recall(idKey(pin.ID))
 	// The name that led to this image last is the likeliest to work again.
-	p := &pull{Store: s, pin: Pin{pin.ID, cmp.Or(r.Source, pin.Source)}}
+	p := &pull{Store: s, pin: Pin{pin.ID, cmp.Or(r.Source, pin.Source)}, blobs: r.Blobs}
 	p.source = sync.OnceValues(func() (img v1.Image, err error) {
 		img, r, err = s.pinned(ctx, pin.ID, p.pin.Source, pin.Source)
 		return img, err
@@ -55,6 +55,7 @@ type pull struct {
 	Store
 	pin    Pin
 	source func() (v1.Image, error)
+	blobs  map[string]string
 
 	mu          sync.Mutex
 	done, total int
@@ -105,15 +106,7 @@ func (p *pull) layers(ctx context.Context, ids []v1.Hash) (stack.Stack, error) {
 }
 
 func (p *pull) unpack(ctx context.Context, id v1.Hash, dir string) error {
-	img, err := p.source()
-	if err != nil {
-		return err
-	}
-	layer, err := img.LayerByDiffID(id)
-	if err != nil {
-		return explain(ctx, p.pin.Source, err)
-	}
-	body, err := layer.Uncompressed()
+	body, err := p.openLayer(ctx, id)
 	if err != nil {
 		return explain(ctx, p.pin.Source, err)
 	}

@@ -11,20 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/disk"
 )
-
-// MirrorVariable names a registry that is asked in place of Docker Hub.
-const MirrorVariable = "TRVS_REGISTRY_MIRROR"
 
 // IsPath reports whether an image's name is that of a layout or a saved file.
 // After a # may come the tag of one of several images there.
@@ -48,9 +43,9 @@ func CheckName(image string) error {
 }
 
 // open returns an image, and the name by which to find the same one again.
-func open(ctx context.Context, image string) (v1.Image, string, error) {
+func (s Store) open(ctx context.Context, image string) (v1.Image, string, error) {
 	if !IsPath(image) {
-		return openRemote(ctx, image)
+		return s.openRemote(ctx, image)
 	}
 	path, tag := image, ""
 	if _, err := os.Stat(image); err != nil && strings.Contains(image, "#") {
@@ -68,26 +63,6 @@ func open(ctx context.Context, image string) (v1.Image, string, error) {
 }
 
 func platform() v1.Platform { return v1.Platform{OS: "linux", Architecture: runtime.GOARCH} }
-
-func openRemote(ctx context.Context, image string) (v1.Image, string, error) {
-	ref, err := name.ParseReference(image)
-	if err != nil {
-		return nil, "", CheckName(image)
-	}
-	asked := ref
-	if mirror := os.Getenv(MirrorVariable); mirror != "" && ref.Context().RegistryStr() == name.DefaultRegistry {
-		if asked, err = name.ParseReference(strings.TrimSuffix(mirror, "/")+strings.TrimPrefix(ref.Name(), name.DefaultRegistry), name.StrictValidation); err != nil {
-			return nil, "", fault.New(Unavailable, "%s is %q, which is no registry", MirrorVariable, mirror).Then("write host or host:port, with no https://")
-		}
-	}
-	img, err := remote.Image(asked, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain),
-		remote.WithPlatform(platform()), remote.WithTransport(patient{remote.DefaultTransport}))
-	if err != nil {
-		return nil, "", err
-	}
-	d, err := img.Digest()
-	return img, ref.Context().Name() + "@" + d.String(), err
-}
 
 func openLayout(dir, tag string) (v1.Image, error) {
 	index, err := layout.ImageIndexFromPath(dir)
@@ -154,6 +129,10 @@ func explain(ctx context.Context, image string, err error) error {
 	// The library has no type for these two.
 	if said := err.Error(); strings.Contains(said, "error verifying") || strings.Contains(said, "does not match requested digest") {
 		return mismatch(image, err)
+	}
+	if isLimited(err) {
+		return fault.New(Unavailable, "the registry limits pulls, and refused %s with status 429", image).
+			Then("give the command again later, log in with docker login for a higher limit, or set %s", MirrorVariable)
 	}
 	f := fault.New(Unavailable, "cannot read the image %s: %w", image, err)
 	refusal, _ := errors.AsType[*transport.Error](err)

@@ -104,9 +104,21 @@ type system interface {
 	facts(context.Context) (toolchains map[string]string, image *ImageFacts)
 }
 
+// Pin returns t with its id, for which a registry may have to be asked.
+func (h *Host) Pin(ctx context.Context, t *task.Task) (*task.Task, error) {
+	if t.Later == nil {
+		return t, nil
+	}
+	return t.Later(ctx, (&Stage{Host: h, Task: t}).Say)
+}
+
 // Stage admits a task. It starts no process, but to build an image: layers are made when a box first needs them.
 func (h *Host) Stage(ctx context.Context, t *task.Task) (*Stage, error) {
-	if err := h.Admit(t); err != nil {
+	t, err := h.Pin(ctx, t)
+	if err == nil {
+		err = h.Admit(t)
+	}
+	if err != nil {
 		return nil, err
 	}
 	s := &Stage{Host: h, Task: t, Subject: t.Tree(), Blobs: store.Chain{t.Blobs, h.Cache.Store}}

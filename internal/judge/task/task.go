@@ -6,6 +6,7 @@
 package task
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -60,6 +61,8 @@ type Task struct {
 	Sources []string
 	// Unmet holds, by a need's name, what was found wrong with it at admission.
 	Unmet map[string]error
+	// Later is set, and ID is empty, while no registry has been asked what the task's image is. It asks, and returns the whole task.
+	Later func(ctx context.Context, say func(step string)) (*Task, error)
 }
 
 // Spec is what a task asks and how it is judged. Its JSON is the task's

@@ -132,6 +132,7 @@ type Harness struct {
 	Supplied verify.Table
 
 	prepared sync.Map // preparedKey → func() (*episode.Prepared, error)
+	leases   sync.Map // a task's name → *cache.Lease
 	answered sync.Map // *agent.Agent → true
 }
 

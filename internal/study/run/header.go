@@ -88,7 +88,7 @@ type Header struct {
 // NewID returns an id for a run.
 func NewID() string { return "run-" + rand.Text() }
 
-// Task is a task of a run. One that no command has selected yet may have only its name.
+// Task is a task of a run. One that no command has selected yet may have only its name, and one whose image is not known yet has no id.
 type Task struct {
 	Name   string `json:"name"`
 	ID     string `json:"task_id,omitzero"`

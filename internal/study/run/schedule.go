@@ -70,7 +70,7 @@ func (s Schedule) Run(ctx, grace context.Context, sides ...*Side) (stop.Reason, 
 		workers.Go(func() {
 			for t, ok := q.next(ctx); ok; t, ok = q.next(ctx) {
 				s.Meter.running(1)
-				outcome, err := s.Harness.Try(ctx, grace, sides[t.Side], t.Trial)
+				outcome, err := s.Harness.take(ctx, grace, sides[t.Side], t.Trial)
 				if !q.finish(t, outcome, err) {
 					cancel()
 				}

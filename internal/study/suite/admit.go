@@ -47,9 +47,7 @@ func (s *Suite) Admit(ctx context.Context, c *cache.Cache, names []string, outpu
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range names {
 		group.Go(func() error {
-			if tasks[i], refusals[i] = loader.Load(ctx, s.TaskDir(name)); refusals[i] == nil {
-				tasks[i].Name = name
-			}
+			tasks[i], refusals[i] = s.load(ctx, loader, name)
 			return nil
 		})
 	}

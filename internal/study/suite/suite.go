@@ -65,6 +65,8 @@ type Suite struct {
 	Names []string
 	// Signals are those for which the calling program supplies verifiers. Its tasks may name them.
 	Signals []string
+	// PinLater lets [Suite.Admit] leave images to be asked for when their tasks' turns come; see [task.Task.Later].
+	PinLater bool
 	// lone is set where Dir is a single task that is in no suite.
 	lone bool
 	// Bundle is set where Dir is a bundle, and unpacked once a cache has its objects.
