@@ -108,9 +108,5 @@ func (f folder) write(rel string, n stack.Node, content string) (Reply, error) {
 	if n.Kind == tree.Exec {
 		mode = 0o755
 	}
-	at, err := f.files.Clear(rel)
-	if err != nil {
-		return Reply{}, err
-	}
-	return Reply{Text: "Wrote " + rel + "."}, disk.Create(at, mode, disk.Data([]byte(content)))
+	return Reply{Text: "Wrote " + rel + "."}, f.files.Put(rel, func(at string) error { return disk.Create(at, mode, disk.Data([]byte(content))) })
 }

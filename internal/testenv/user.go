@@ -51,6 +51,12 @@ func AsUser(t *testing.T, test func(*testing.T)) {
 		test(t)
 		return
 	}
+	asOrdinaryUser(t, func(_ string, cmd *exec.Cmd) ([]byte, error) { return cmd.CombinedOutput() })
+}
+
+// asOrdinaryUser has run start this test again as that user, whose home it is told.
+func asOrdinaryUser(t *testing.T, run func(home string, cmd *exec.Cmd) ([]byte, error)) {
+	t.Helper()
 	// Not t.TempDir, whose parent only root can enter.
 	home, err := os.MkdirTemp("/tmp", "trvs-user-") //nolint:usetesting // see above
 	if err != nil {
@@ -66,7 +72,7 @@ func AsUser(t *testing.T, test func(*testing.T)) {
 	cmd.Dir = home
 	cmd.Env = userEnvironment(home)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUser, Gid: ordinaryUser}}
-	out, err := cmd.CombinedOutput()
+	out, err := run(home, cmd)
 	switch {
 	case err != nil:
 		t.Fatalf("as uid %d: %v\n%s", ordinaryUser, err, out)
@@ -118,7 +124,7 @@ func userEnvironment(home string) []string {
 		}
 	}
 	env := []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + strings.Join(path, ":")}
-	for _, name := range []string{binaryVariable, "TRVS_TEST_ALL", "TRVS_CONFORMANCE", "GOPROXY", "GOFLAGS", "GOTOOLCHAIN", "LANG"} {
+	for _, name := range []string{binaryVariable, "TRVS_TEST_ALL", "TRVS_CONFORMANCE", "TRVS_TEST_DEBIAN", "GOPROXY", "GOFLAGS", "GOTOOLCHAIN", "LANG"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}

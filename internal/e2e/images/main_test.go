@@ -12,6 +12,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/trvs/trvs/internal/core/canon"
+	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/testenv"
 	"github.com/trvs/trvs/internal/testenv/imagetest"
 	"github.com/trvs/trvs/internal/testenv/story"
@@ -117,6 +118,7 @@ func contains(t *testing.T, text string, parts ...string) {
 // inHome runs trvs with a cache of its own.
 func inHome(t *testing.T, dir, home string, want int, command string, env ...string) testenv.Result {
 	t.Helper()
+	t.Cleanup(func() { _ = disk.RemoveAll(filepath.Join(dir, home)) }) // it may hold files of an image's users
 	cmd := testenv.Command(t, dir, strings.Fields(command)...)
 	cmd.Env = append(append(cmd.Env, "TRVS_HOME="+filepath.Join(dir, home)), env...)
 	r := testenv.Run(t, cmd)

@@ -16,6 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/cache"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -134,6 +135,9 @@ func (b *Box) Run(ctx context.Context, cmd runner.Command) (runner.Exit, error) 
 	}
 	if err != nil {
 		return exit, err
+	}
+	if exit.Ending == runner.NeedsUsers {
+		return exit, owner.Refusal("the tests change their user, as to drop privilege")
 	}
 	// A command may have removed the root itself, or closed it to its owner.
 	if info, err := os.Lstat(b.site.Scratch); err == nil && info.IsDir() {

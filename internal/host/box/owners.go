@@ -22,7 +22,7 @@ func (s *System) user() owner.ID {
 func (b *Box) User() owner.ID { return b.spec.System.user() }
 
 // NoPretence stops the box's commands if they try to change their user in an image that has only one.
-// They then end with [runner.NeedsUsers].
+// [Box.Run] then gives an [owner.NoRange] fault.
 func (b *Box) NoPretence() {
 	if b.site.Image != nil {
 		b.site.Image.NoPretence = true

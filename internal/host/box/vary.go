@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/trvs/trvs/internal/core/gitindex"
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/store"
@@ -163,13 +163,12 @@ func (b *Box) commitAgain(ctx context.Context, work stack.Stack, subject *tree.T
 		if err := (stack.Stack{filepath.Join(dir[0], name)}).CopyTo(ctx, to[0]); err != nil {
 			return err
 		}
-	}
-	for _, name := range []string{indexFile, ".git/HEAD"} {
-		to, err := work.Clear(name)
-		if err != nil {
+		if err := work.ChownAll(name, b.User()); err != nil {
 			return err
 		}
-		if err := os.Rename(filepath.Join(dir[0], name), to); err != nil {
+	}
+	for _, name := range []string{indexFile, ".git/HEAD"} {
+		if err := work.Put(name, func(at string) error { return owner.Rename(filepath.Join(dir[0], name), at) }); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,7 @@ func Check(ctx context.Context, dir string) []Finding {
 		filter,
 		landlockFinding(landlockVersion()),
 		cgroupFinding(exit.Guards),
+		usersFinding(),
 		p.internetFinding(ctx),
 	}
 }

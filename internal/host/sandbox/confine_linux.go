@@ -16,12 +16,21 @@ import (
 
 // confine plans the last steps, after which init can do no more than the command.
 func (l *launch) confine() error {
-	filter, err := seccompProgram()
+	program := seccompProgram
+	if l.hasUsers() {
+		program = programWithChroot
+	}
+	filter, err := program()
 	if err != nil {
 		return (&lack{what: "there is no seccomp filter for this processor: " + err.Error(), fix: "use an x86-64 or arm64 machine"}).fault()
 	}
 	// A limit of 1 is the kernel's sign not to pipe a core dump to the machine's handler either.
-	l.add(child.Step{Op: child.Limit, N: unix.RLIMIT_CORE, M: 1}, child.Step{Op: child.Disarm, N: l.powers()})
+	l.add(child.Step{Op: child.Limit, N: unix.RLIMIT_CORE, M: 1})
+	if l.hasUsers() {
+		defer l.disarm() // filters take privilege where set-uid programs are to work
+	} else {
+		l.disarm()
+	}
 	if err := l.pretend(); err != nil {
 		return err
 	}
@@ -84,11 +93,11 @@ const lastKnownCall = unix.SYS_MSEAL
 
 // seccompRules refuse what no build or test needs and what would widen the
 // kernel's surface, undo the mounts, or let the scratch folder lie.
-func seccompRules() []seccomp.SyscallGroup {
+func seccompRules(chroot bool) []seccomp.SyscallGroup {
 	const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
-	return []seccomp.SyscallGroup{
-		refuse(unix.EPERM, "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount", "mount_setattr",
+	rules := []seccomp.SyscallGroup{
+		refuse(unix.EPERM, "setns", "mount", "umount2", "pivot_root", "open_tree", "move_mount", "mount_setattr",
 			"fsopen", "fsconfig", "fsmount", "fspick", "open_by_handle_at", "quotactl", "quotactl_fd", "fanotify_init",
 			"bpf", "perf_event_open", "userfaultfd", "syslog", "acct", "swapon", "swapoff", "reboot", "vhangup",
 			"kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module", "iopl", "ioperm", "modify_ldt"),
@@ -108,6 +117,10 @@ func seccompRules() []seccomp.SyscallGroup {
 		refuseIf(unix.EAFNOSUPPORT, "socket", differs(0, unix.AF_UNIX), differs(0, unix.AF_INET), differs(0, unix.AF_INET6), differs(0, unix.AF_NETLINK)),
 		refuseIf(unix.EAFNOSUPPORT, "socketpair", differs(0, unix.AF_UNIX)),
 	}
+	if !chroot { // sshd needs it, and there is nothing above the sandbox's root to climb to
+		rules = append(rules, refuse(unix.EPERM, "chroot"))
+	}
+	return rules
 }
 
 func refuse(errno unix.Errno, names ...string) seccomp.SyscallGroup {
@@ -164,7 +177,7 @@ func refuseIoctls(requests ...uint32) []bpf.Instruction {
 // seccompInstructions assembles each rule alone, since the library does not
 // load the call's number again after it has tested an argument. It also allows
 // whatever comes through another ABI, so that is refused first.
-func seccompInstructions() ([]bpf.Instruction, error) {
+func seccompInstructions(chroot bool) ([]bpf.Instruction, error) {
 	info, err := arch.GetInfo("")
 	if err != nil {
 		return nil, err
@@ -177,7 +190,7 @@ func seccompInstructions() ([]bpf.Instruction, error) {
 	}
 	// These type into a terminal, load its drivers, or lock a folder against its reader.
 	program = append(program, refuseIoctls(unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD, unix.FS_IOC_SET_ENCRYPTION_POLICY)...)
-	for _, rule := range seccompRules() {
+	for _, rule := range seccompRules(chroot) {
 		policy := seccomp.Policy{DefaultAction: seccomp.ActionAllow, Syscalls: []seccomp.SyscallGroup{rule}}
 		part, err := policy.Assemble()
 		if err != nil {
@@ -189,13 +202,17 @@ func seccompInstructions() ([]bpf.Instruction, error) {
 	return append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}), nil
 }
 
-var seccompProgram = sync.OnceValues(func() (string, error) {
-	instructions, err := seccompInstructions()
-	if err != nil {
-		return "", err
-	}
-	return assemble(instructions)
-})
+var seccompProgram, programWithChroot = mainFilter(false), mainFilter(true)
+
+func mainFilter(chroot bool) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		instructions, err := seccompInstructions(chroot)
+		if err != nil {
+			return "", err
+		}
+		return assemble(instructions)
+	})
+}
 
 // assemble returns a filter as the kernel takes it.
 func assemble(instructions []bpf.Instruction) (string, error) {

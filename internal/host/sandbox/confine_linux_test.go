@@ -137,7 +137,7 @@ func TestRelayIsBounded(t *testing.T) {
 
 // The filter is run in a model of the kernel's machine, so no refused call is really made.
 func TestSeccompRules(t *testing.T) {
-	program, err := seccompInstructions()
+	program, err := seccompInstructions(false)
 	must(t, err)
 	vm, err := bpf.NewVM(program)
 	must(t, err)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/spawn/child"
 )
 
@@ -64,6 +65,9 @@ func (d *diskWatch) exceeded(proc procFolder, last bool) bool {
 // measureLocked walks again when the command has closed a folder to its owner,
 // from a user namespace in which we may read all that we own. It returns 0 if it cannot.
 func (d *diskWatch) measureLocked() int64 {
+	if owner.InUse() {
+		return owner.Measure(d.scratch, d.since)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/proc/self/exe")

@@ -4,10 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/elastic/go-seccomp-bpf/arch"
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"github.com/trvs/trvs/internal/host/runner"
@@ -19,35 +16,12 @@ const (
 	imageSite = stage + "/site"
 )
 
-// rootPowers are what root keeps in an image. They reach only files of the one
-// mapped user. CAP_CHOWN stays out, so that init still holds more than the command.
-const rootPowers = 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID | 1<<unix.CAP_NET_BIND_SERVICE
-
 // dir returns the folder that the command starts in.
 func (l *launch) dir() string {
 	if rest, ok := strings.CutPrefix(l.cmd.Dir+"/", runner.Work+"/"); ok && l.image != nil {
 		return path.Join(l.image.Dir, rest)
 	}
 	return path.Join(Root, l.cmd.Dir)
-}
-
-// becomeImageUser maps the caller to the image's user.
-func (l *launch) becomeImageUser() {
-	if l.image == nil {
-		return
-	}
-	l.attr.UidMappings[0].ContainerID, l.attr.GidMappings[0].ContainerID = l.image.UID, l.image.GID
-	if c := l.attr.Credential; c != nil {
-		c.Uid, c.Gid = uint32(l.image.UID), uint32(l.image.GID)
-	}
-}
-
-// powers returns the capabilities that the command keeps, as a bit set.
-func (l *launch) powers() uint64 {
-	if l.image != nil && l.image.UID == 0 {
-		return rootPowers
-	}
-	return 0
 }
 
 // writable returns the folders that the command may write to, given those of a sandbox with no image.
@@ -66,6 +40,9 @@ func (l *launch) enterImage() {
 	const site = newRoot + Root + "/"
 	l.add(child.Step{Op: child.Folder, Path: imageRoot}, child.Step{Op: child.Folder, Path: imageSite},
 		child.Step{Op: child.Bind, Source: site + runner.System, Path: imageRoot})
+	if l.hasUsers() {
+		l.add(child.Step{Op: child.Attributes, Path: imageRoot, M: unix.MOUNT_ATTR_NOSUID})
+	}
 	for _, name := range append(runner.Folders(), runner.Lib) {
 		l.add(child.Step{Op: child.Folder, Path: imageSite + "/" + name},
 			child.Step{Op: child.Bind, Source: site + name, Path: imageSite + "/" + name, Optional: name == runner.Lib})
@@ -99,19 +76,8 @@ func (l *launch) planned(name string) string {
 
 // carryMounts shows each mount under [runner.HostRoot], at its path with links resolved.
 func (l *launch) carryMounts() {
-	var mounts []node
-	for _, mount := range l.cmd.Mounts {
-		if way, ok := resolve(mount); ok {
-			mounts = append(mounts, way[len(way)-1])
-		}
-	}
-	slices.SortFunc(mounts, func(a, b node) int { return comparePaths(a.path, b.path) })
-	top, last := imageSite+strings.TrimPrefix(runner.HostRoot, Root), ""
-	for _, n := range mounts {
-		if last != "" && within(n.path, last) {
-			continue
-		}
-		last = n.path
+	top := imageSite + strings.TrimPrefix(runner.HostRoot, Root)
+	for _, n := range outermost(l.cmd.Mounts) {
 		for i, c := range n.path {
 			if c == '/' {
 				l.add(child.Step{Op: child.Folder, Path: top + n.path[:i]})
@@ -125,33 +91,19 @@ func (l *launch) carryMounts() {
 	}
 }
 
-// pretend plans a filter under which root's changes of owner and user succeed
-// and do nothing. With one mapped user they would fail, and with them every
-// package manager and tar.
-func (l *launch) pretend() error {
-	if l.powers() == 0 {
-		return nil
-	}
-	filter, err := pretendProgram()
-	l.add(child.Step{Op: child.Filter, Data: filter})
-	return err
-}
-
-var pretendProgram = sync.OnceValues(func() (string, error) {
-	info, err := arch.GetInfo("")
-	if err != nil {
-		return "", err
-	}
-	allow, succeed := bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}, bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO}
-	program := []bpf.Instruction{
-		bpf.LoadAbsolute{Off: 4, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(info.ID), SkipTrue: 1}, allow,
-		bpf.LoadAbsolute{Off: 0, Size: 4},
-	}
-	for _, name := range strings.Fields(`chown fchown lchown fchownat capset
-		setuid setgid setreuid setregid setresuid setresgid setgroups`) {
-		if number, ok := info.SyscallNames[name]; ok {
-			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(number), SkipFalse: 1}, succeed)
+// outermost resolves paths of the machine, and leaves out those that lie within another.
+func outermost(paths []string) (nodes []node) {
+	var all []node
+	for _, path := range paths {
+		if way, ok := resolve(path); ok {
+			all = append(all, way[len(way)-1])
 		}
 	}
-	return assemble(append(program, allow))
-})
+	slices.SortFunc(all, func(a, b node) int { return comparePaths(a.path, b.path) })
+	for _, n := range all {
+		if len(nodes) == 0 || !within(n.path, nodes[len(nodes)-1].path) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}

@@ -45,7 +45,9 @@ func (l *launch) limit(cgroups func() hierarchies, site runner.Site) {
 		l.guards.Processes, w.processes = byWatcher, limits.Processes
 		// It never binds root, and before 5.14 it counted all of the user's processes.
 		if os.Geteuid() != 0 && kernelAtLeast(kernelRelease(), 5, 14) {
-			l.guards.Processes = byRlimit
+			if !l.hasUsers() { // it binds each user alone
+				l.guards.Processes = byRlimit
+			}
 			l.add(child.Step{Op: child.Limit, N: unix.RLIMIT_NPROC, M: uint64(limits.Processes) + 2*initThreads})
 		}
 	}
@@ -77,10 +79,14 @@ type watcher struct {
 	memory, processes int64 // the limits that no cgroup holds
 	disk              *diskWatch
 	shared            []*os.File // the sandbox's /proc and /dev/shm
+	alarm             *os.File   // a pipe that init writes to when the command needs users
 	pace              pace
 }
 
 func (w *watcher) look(last bool) runner.Ending {
+	if rang(w.alarm) {
+		return runner.NeedsUsers
+	}
 	if limit := w.cgroup.exceeded(); limit != "" || len(w.shared) < 2 {
 		return limit
 	}

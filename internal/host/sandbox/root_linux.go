@@ -99,7 +99,11 @@ func (l *launch) mountProc(s *system) {
 	l.folder("/proc")
 	const proc = newRoot + "/proc"
 	// The command may not trace init, so hidepid takes init out of its /proc altogether.
-	l.add(child.Step{Op: child.Mount, Source: "proc", Path: proc, N: unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC, Data: "hidepid=ptraceable"})
+	options := "hidepid=ptraceable"
+	if l.hasUsers() { // it would hide them from each other too
+		options = ""
+	}
+	l.add(child.Step{Op: child.Mount, Source: "proc", Path: proc, N: unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC, Data: options})
 	// Root owns the kernel's files, and could write or chmod them with no
 	// capability. Online, those of the machine's network lie under each
 	// process's folder, so nothing in /proc stays writable.

@@ -90,6 +90,9 @@ type launch struct {
 func (l *launch) prepare(s *sandbox, site runner.Site) error {
 	system := s.system()
 	view, err := system.view(l.cmd)
+	if err == nil {
+		view, err = l.openMounts(view, site.Private)
+	}
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func TestCheck(t *testing.T) {
 				t.Errorf("%+v, want a detail, and a fix only for a lack that we can live with", f)
 			}
 		}
-		if got := strings.Join(names, " "); got != "namespaces overlay seccomp landlock cgroups" {
+		if got := strings.Join(names, " "); got != "namespaces overlay seccomp landlock cgroups users internet" {
 			t.Errorf("checked %s", got)
 		}
 		if left, _ := os.ReadDir(dir); len(left) > 0 {

@@ -21,7 +21,8 @@ type node struct {
 	target string   // of a link
 	text   string   // of a stand-in
 	veil   *os.File // show it through this user namespace; see [system.guardFromRoot]
-	anew   bool     // bind it even if it is already shown, because it is veiled there
+	copy   string   // is shown in its place; see [launch.openMounts]
+	anew   bool     // bind it even if it is already shown, because it is veiled or closed there
 }
 
 // nodeKind is ordered: of two nodes at one path, the later kind wins.
@@ -71,8 +72,13 @@ func (s *system) view(cmd runner.Command) ([]node, error) {
 			nodes = append(nodes, node{path: path.Join(way[len(way)-1].path, path.Base(standin.Path)), kind: standinNode, text: standin.Text, target: standin.Link})
 		}
 	}
+	return inOrder(nodes), nil
+}
+
+// inOrder sorts nodes, and keeps one for each path.
+func inOrder(nodes []node) []node {
 	slices.SortStableFunc(nodes, func(a, b node) int { return cmp.Or(comparePaths(a.path, b.path), cmp.Compare(b.kind, a.kind)) })
-	return slices.CompactFunc(nodes, func(a, b node) bool { return a.path == b.path }), nil
+	return slices.CompactFunc(nodes, func(a, b node) bool { return a.path == b.path })
 }
 
 func refuseReserved(mount string, way []node) error {
@@ -199,7 +205,7 @@ func (l *launch) show(n node, shown bool) error {
 		l.file(n.path, "")
 	}
 	if n.veil == nil {
-		l.add(child.Step{Op: child.Bind, Source: n.path, Path: newRoot + n.path, N: readOnly, Optional: true})
+		l.add(child.Step{Op: child.Bind, Source: cmp.Or(n.copy, n.path), Path: newRoot + n.path, N: readOnly, Optional: true})
 		return nil
 	}
 	tree, err := veiled(n.path, n.veil)

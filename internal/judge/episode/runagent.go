@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/xslices"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/toolchain"
@@ -81,7 +81,7 @@ func (w *Workspace) writeHome(files map[string]agent.HomeFile) error {
 			continue
 		}
 		written, err := w.Box.Files().Lookup(name)
-		if err = cmp.Or(err, os.Chmod(written.Path, 0o755)); err != nil {
+		if err = cmp.Or(err, owner.Chmod(written.Path, 0o755)); err != nil {
 			return err
 		}
 	}

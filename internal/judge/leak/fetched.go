@@ -5,15 +5,14 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -30,7 +29,7 @@ func (p *Project) HideIn(ctx context.Context, b *box.Box, answer Answer) error {
 		s.downloadNames = append(s.downloadNames, l.Downloads...)
 	}
 	for _, layer := range b.Files() {
-		err := filepath.WalkDir(layer, func(real string, e fs.DirEntry, err error) error {
+		err := owner.WalkDir(layer, func(real string, e fs.DirEntry, err error) error {
 			if err != nil || real == layer || !e.IsDir() && !e.Type().IsRegular() {
 				return ctx.Err()
 			}
@@ -134,11 +133,7 @@ func replace(files stack.Stack, name string, standin lang.Standin) error {
 		}
 	}
 	for file, target := range standin.Links {
-		at, err := files.Clear(path.Join(name, file))
-		if err == nil {
-			err = os.Symlink(target, at)
-		}
-		if err != nil {
+		if err := files.Put(path.Join(name, file), func(at string) error { return owner.Symlink(target, at) }); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,9 @@
 package stage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,7 +61,7 @@ func (s *Stage) blankSecrets(ctx context.Context, b *box.Box, secrets []credenti
 			}
 		}
 		credential.Blank(data, copied)
-		return cmp.Or(os.Remove(n.Path), disk.Create(n.Path, n.Info.Mode().Perm(), disk.Data(data)))
+		return written.Put(path, func(at string) error { return disk.Create(at, n.Info.Mode().Perm(), disk.Data(data)) })
 	})
 }
 

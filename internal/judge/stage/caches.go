@@ -18,6 +18,7 @@ import (
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -187,7 +188,7 @@ func (buildCaches) postdate(b *box.Box) error {
 				if !n.Regular() {
 					return nil
 				}
-				return os.Chtimes(n.Path, future, future)
+				return owner.Chtimes(n.Path, future)
 			})
 		}
 		if err != nil {

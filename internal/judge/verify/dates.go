@@ -2,9 +2,9 @@ package verify
 
 import (
 	"context"
-	"os"
 	"time"
 
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/tree"
 )
@@ -42,5 +42,5 @@ func touch(work stack.Stack, e tree.Entry, at time.Time) error {
 	if err != nil || !n.Regular() {
 		return err
 	}
-	return os.Chtimes(n.Path, at, at)
+	return owner.Chtimes(n.Path, at)
 }

@@ -51,7 +51,11 @@ const (
 	Unshare
 	// Limit lowers the resource limit N to M.
 	Limit
-	// Disarm gives up capabilities, except those in the bit set N, and the means to regain them.
+	// Become makes commands run as user N and group M, with the groups that Data lists.
+	Become
+	// Alarm names the pipe N, to which init writes when [Renames] holds a change of user.
+	Alarm
+	// Disarm gives up capabilities, except those in the bit set N. Unless [Become] came first, set-uid programs then gain nothing.
 	Disarm
 	// Ruleset starts a Landlock ruleset that handles the file rights N and the scopes M.
 	Ruleset

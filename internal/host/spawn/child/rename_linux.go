@@ -10,8 +10,8 @@ import (
 // a seccomp filter holds each rename until init has looked at it. Init copies
 // such a folder up, and then lets the call go on.
 //
-// Init does this on its main thread, which has the command's own rights, mounts
-// and filters. So a command gains nothing by changing a path that init has read.
+// Init does this on its main thread, which has the command's own mounts and filters, and tries
+// the rename with the caller's rights. So a command gains nothing by changing a path that init has read.
 // Init collects no garbage, so nothing here allocates.
 
 // OwnRename, as the sixth argument of renameat2, must make the filter of [Renames] let the call pass.
@@ -105,12 +105,22 @@ func serveRename() {
 	case sysRenameat2:
 	case syscall.SYS_RENAMEAT:
 		args[4] = 0
+	case syscall.SYS_SETUID, syscall.SYS_SETFSUID, syscall.SYS_SETREUID, syscall.SYS_SETRESUID:
+		_, _ = syscall.Write(alarm, alarmByte[:])
+		return // the caller waits for trvs to end it
 	default:
 		args = [6]uint64{uint64(atCWD), args[0], uint64(atCWD), args[1]}
 	}
 	flags := uintptr(uint32(args[4]))
 	from, to := locate(n.pid, int32(args[0]), args[1], &paths[0]), entry{parent: -1}
 	if from.isFolder() || flags&renameExchange != 0 {
+		if user != nil { // the way to it may be closed to the caller
+			_ = syscall.Close(from.parent)
+			if from.parent = -1; actAs(n.pid) {
+				from = locate(n.pid, int32(args[0]), args[1], &paths[0])
+			}
+			defer actAsRoot()
+		}
 		to = locate(n.pid, int32(args[2]), args[3], &paths[1])
 	}
 	// Only trying it tells whether the overlay can move a folder. Any failure is left for the call itself to meet.
@@ -119,6 +129,9 @@ func serveRename() {
 		case errno == 0:
 			reply.flags = 0
 		case errno == syscall.EXDEV && sameMount(from, to):
+			if user != nil { // what the folder holds may be anyone's, and it all stays as it is
+				actAsRoot()
+			}
 			if copyUp(from, 0); flags&renameExchange != 0 {
 				copyUp(to, 0)
 			}

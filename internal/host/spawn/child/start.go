@@ -17,8 +17,9 @@ func start(spec Spec) (int, Report) {
 	attr := &syscall.ProcAttr{
 		Env:   spec.Env,
 		Files: []uintptr{stdinFD, stdoutFD, stderrFD},
-		Sys:   &syscall.SysProcAttr{Setpgid: true},
+		Sys:   &syscall.SysProcAttr{Setpgid: true, Credential: user},
 	}
+	shareStreams(attr.Files)
 	if spec.Terminal {
 		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, stdinFD, syscall.TIOCSCTTY, 0); errno != 0 {
 			return 0, failure(Failed, NoStep, errno)

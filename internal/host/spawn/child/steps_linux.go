@@ -82,6 +82,11 @@ func (s Step) do() error {
 		return syscall.Unshare(int(s.N))
 	case Limit:
 		return lowerLimit(int(s.N), s.M)
+	case Become:
+		return become(s.N, s.M, s.Data)
+	case Alarm:
+		alarm = int(s.N)
+		return nil
 	case Disarm:
 		return disarm(s.N)
 	case Ruleset:
@@ -204,30 +209,6 @@ func lowerLimit(resource int, to uint64) error {
 	}
 	to = min(to, limit.Max)
 	return syscall.Setrlimit(resource, &syscall.Rlimit{Cur: to, Max: to})
-}
-
-// disarm leaves init only keep to use, and the command only keep to inherit. Init
-// holds one more, unused: the kernel lets no process renice or trace one that holds more than it does.
-func disarm(keep uint64) error {
-	for capability := uintptr(0); ; capability++ {
-		if keep>>capability&1 != 0 {
-			continue
-		}
-		if err := prctl(syscall.PR_CAPBSET_DROP, capability, 0); err == syscall.EINVAL { //nolint:errorlint // package syscall wraps nothing
-			break
-		} else if err != nil {
-			return err
-		}
-	}
-	const version3, setNoNewPrivs = 0x20080522, 38
-	header := [2]uint32{version3}
-	var sets [2]struct{ effective, permitted, inheritable uint32 }
-	sets[0].permitted = 1 | uint32(keep) // CAP_CHOWN; emptying the inheritable set empties the ambient one
-	sets[0].effective = uint32(keep)
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0); errno != 0 {
-		return errno
-	}
-	return prctl(setNoNewPrivs, 1, 0)
 }
 
 func createRuleset(rights, scopes uint64) error {

@@ -5,13 +5,10 @@ import (
 	"unsafe"
 )
 
-// user is who the command runs as, where the sandbox has a range of ids. Init is then root.
-var user *syscall.Credential
-
 // powers are the capabilities that init holds once it is disarmed.
 var powers uint32
 
-const capSetgid, capSetuid, capTrace = 1 << 6, 1 << 7, 1 << 19
+const capChown, capSetgid, capSetuid, capTrace = 1 << 0, 1 << 6, 1 << 7, 1 << 19
 
 func become(uid, gid uint64, groups string) error {
 	user = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
@@ -23,16 +20,28 @@ func become(uid, gid uint64, groups string) error {
 	return nil
 }
 
-// shareStreams lets a process of any user open its own streams again, as through /dev/stdout.
-func shareStreams(fds []uintptr) {
-	for _, fd := range fds {
-		var st syscall.Stat_t
-		if syscall.Fstat(int(fd), &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFIFO {
-			_ = syscall.Fchmod(int(fd), 0o666)
-		} else if st.Mode&syscall.S_IFMT == syscall.S_IFCHR {
-			_ = syscall.Fchown(int(fd), int(user.Uid), -1)
+// disarm leaves init only keep to use, and the command only keep to have. Init holds one more:
+// the kernel lets no process renice or trace one that holds more than it does.
+func disarm(keep uint64) error {
+	for capability := uintptr(0); ; capability++ {
+		if keep>>capability&1 != 0 {
+			continue
+		}
+		if err := prctl(syscall.PR_CAPBSET_DROP, capability, 0); err == syscall.EINVAL { //nolint:errorlint // package syscall wraps nothing
+			break
+		} else if err != nil {
+			return err
 		}
 	}
+	if user != nil { // init needs that one to read other users' renames
+		powers = uint32(keep) | capTrace
+		return setPowers(powers, powers)
+	}
+	if err := setPowers(uint32(keep), uint32(keep)|capChown); err != nil {
+		return err
+	}
+	const setNoNewPrivs = 38
+	return prctl(setNoNewPrivs, 1, 0)
 }
 
 // setPowers sets this thread's capabilities. Emptying the inheritable set empties the ambient one.
