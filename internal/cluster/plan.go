@@ -1,10 +1,3 @@
-// Package cluster runs trials on many machines: Temporal deals out the work, and
-// an S3 store holds the tasks and the evidence.
-//
-// The store is the truth. A trial is finished when its record is there; the
-// record is written after all that it names, and only if absent. Temporal sees
-// only digests and numbers, and may hand a trial out any number of times, since
-// a worker looks for the record first.
 package cluster
 
 import (

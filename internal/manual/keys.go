@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
 	"reflect"
+	"regexp"
 	"strings"
+
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 type document struct{ title, typ, intro string }
@@ -49,7 +53,7 @@ func keysPage(src *source) string {
 
 func jsonPage(src *source) string {
 	return "# JSON fields\n\nThese are the fields of the main documents, as `--json` prints them. `NAME` stands for any key of an object, and `[]` for each\n" +
-		"entry of a list. A figure that is unknown is null, never 0. The notes are the comments in the source, and use its names.\n" +
+		"entry of a list. A figure that is unknown is null, never 0.\n" +
 		(&keyLister{src: src, tag: "json"}).sections(jsonDocuments)
 }
 
@@ -63,7 +67,10 @@ type keyLister struct {
 }
 
 // A listing is where the keys of a named type stand.
-type listing struct{ title, prefix string }
+type listing struct {
+	title, prefix string
+	keys          []string
+}
 
 func (k *keyLister) sections(documents []document) (text string) {
 	k.listed = map[string]listing{}
@@ -88,7 +95,7 @@ func (k *keyLister) list(at place, expr ast.Expr, prefix string) bool {
 		return k.list(at, expr.Value, prefix+".NAME")
 	case *ast.StructType:
 		for _, field := range expr.Fields.List {
-			k.field(at, field, prefix)
+			k.field(at, expr, field, prefix)
 		}
 		return true
 	}
@@ -104,23 +111,45 @@ func (k *keyLister) listNamed(name, prefix string) bool {
 		if at.title != k.title {
 			where += " under *" + at.title + "*"
 		}
-		k.rows = append(k.rows, []string{code((prefix + ".*")[1:]), "The keys of " + where + "."})
+		if where = "The keys of " + where; len(at.keys) > 0 && len(at.keys) <= 4 {
+			where = "Has " + codes(at.keys, ", ")
+		}
+		k.rows = append(k.rows, []string{code((prefix + ".*")[1:]), where + "."})
 		return true
 	}
 	t, before := k.src.types[name], len(k.rows)
-	k.listed[name] = listing{k.title, prefix}
+	k.listed[name] = listing{k.title, prefix, nil}
 	if t.expr == nil || !k.list(t.place, t.expr, prefix) || len(k.rows) == before {
 		delete(k.listed, name)
 		return false
 	}
+	keys := xslices.Map(k.rows[before:], func(row []string) string { return ("." + strings.Trim(row[0], "`"))[len(prefix)+1:] })
+	k.listed[name] = listing{k.title, prefix, keys}
 	return true
 }
 
-func (k *keyLister) field(at place, field *ast.Field, prefix string) {
-	var key, options string
+func (k *keyLister) key(field *ast.Field) (key, options string) {
 	if field.Tag != nil {
 		key, options, _ = strings.Cut(reflect.StructTag(stringOf(field.Tag)).Get(k.tag), ",")
 	}
+	return key, options
+}
+
+var goName = regexp.MustCompile(`\\\[[\w.]+\]|\b([A-Z]\w*|nil)\b`)
+
+// inJSON returns a comment on a field with the fields of its struct called by their keys.
+func (k *keyLister) inJSON(owner *ast.StructType, doc string) string {
+	words := map[string]string{"nil": "null"}
+	for _, field := range owner.Fields.List {
+		if key, _ := k.key(field); key != "" && key != "-" && len(field.Names) > 0 {
+			words[field.Names[0].Name] = code(key)
+		}
+	}
+	return goName.ReplaceAllStringFunc(prose(doc), func(word string) string { return cmp.Or(words[word], strings.Trim(word, `\[]`)) })
+}
+
+func (k *keyLister) field(at place, owner *ast.StructType, field *ast.Field, prefix string) {
+	key, options := k.key(field)
 	if key == "" && (len(field.Names) == 0 || options == "inline") {
 		k.list(at, field.Type, prefix)
 	}
@@ -131,7 +160,9 @@ func (k *keyLister) field(at place, field *ast.Field, prefix string) {
 	if len(field.Names) > 0 {
 		name = field.Names[0].Name
 	}
-	if doc != "" {
+	if doc != "" && k.tag == "json" {
+		k.rows = append(k.rows, []string{code(path[1:]), k.inJSON(owner, doc)})
+	} else if doc != "" {
 		k.rows = append(k.rows, []string{code(path[1:]), k.src.meaning(field, name, doc)})
 	}
 	if isTable := k.list(at, field.Type, path); isTable || doc != "" {

@@ -1,6 +1,3 @@
-// Package pack writes native suites as bundles, and checks bundles. Package suite runs them.
-//
-// A bundle depends only on what its suite holds: not on the machine, the time or any path.
 package pack
 
 import (

@@ -1,10 +1,3 @@
-// Package egress is an episode's one way out: a gateway to a model's service,
-// and a proxy to the hosts that the user allows.
-//
-// The agent holds a random stand-in for the API key, which works on this
-// gateway alone and dies with it. The real key is added to requests on their
-// way to the configured base URL and is removed from replies. The gateway also
-// keeps the facts that say whether the service or the agent failed.
 package egress
 
 import (

@@ -74,7 +74,7 @@ func (s *Stage) ProxiedHosts() []egress.Host {
 	return s.proxy.hosts
 }
 
-// NeedsTrust is the fault of a stranger's task that cannot be judged behind the proxy.
+// NeedsTrust means that a stranger's task cannot be judged without more of the network. Give --trust if you know its author.
 var NeedsTrust = fault.OfTask("TASK_NEEDS_TRUST")
 
 // CheckTestsNetwork fails if the tests get less network than they ask for, and no
