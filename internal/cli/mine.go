@@ -45,6 +45,7 @@ func (f *recipeFlags) add(cmd *cobra.Command) {
 	choices(cmd, "test-network", string(agent.Internet), string(agent.Unrestricted), "false")
 	flags.StringVar(&f.Image, "image", "", "take the toolchain from the image of this `name`, not from this machine")
 	flags.StringVar(&f.Dockerfile, "dockerfile", "", "take the toolchain from the image that this `file` builds")
+	flags.StringArrayVar(&f.Services, "service", nil, "a `server` that the tests need, as NAME:PORT=COMMAND, or a TOML file with [needs.NAME] tables of kind \"service\"")
 	flags.DurationVar(&f.Timeout, "timeout", 5*time.Minute, "the `time` that one run of the tests may take")
 	flags.IntVar(&f.Repeat, "repeat", 3, "tests must agree over at least `N` runs before the fix, and N after")
 	flags.StringArrayVar(&f.Issues, "issues", nil, "a JSON `file` of issues or pull requests, for commits that say too little")

@@ -141,6 +141,9 @@ func (e *Episode) dispatch(ctx context.Context, name string, builtin bool, argum
 	if name == RunCommand {
 		return e.runCommand(ctx, arguments, left)
 	}
+	if e.workspace.Box.Running() != nil {
+		return e.fileByCommand(ctx, name, arguments)
+	}
 	files, err := e.workspace.Box.Work()
 	if err != nil {
 		return Reply{}, err

@@ -23,8 +23,12 @@ func edited(rel string, n stack.Node, arguments canon.Value) (content, refusal s
 	}
 	defer file.Close()
 	data, err := io.ReadAll(file)
-	content, refusal = replace(string(data), arguments.Field("old_string").Str(), arguments.Field("new_string").Str(), arguments.Field("replace_all").Equal(canon.Bool(true)))
+	content, refusal = replaced(data, arguments)
 	return content, refusal, err
+}
+
+func replaced(data []byte, arguments canon.Value) (content, refusal string) {
+	return replace(string(data), arguments.Field("old_string").Str(), arguments.Field("new_string").Str(), arguments.Field("replace_all").Equal(canon.Bool(true)))
 }
 
 const tooLargeToEdit = "A file of over 8 MiB cannot be edited. Change it with a command."

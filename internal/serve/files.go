@@ -68,6 +68,11 @@ func read(rel string, n stack.Node, offset int64) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	return page(rel, data, offset, size)
+}
+
+// page shows the data that a file of some size has at an offset.
+func page(rel string, data []byte, offset, size int64) (Reply, error) {
 	more := offset+int64(len(data)) < size
 	for cut := 1; more && cut < utf8.UTFMax && !utf8.Valid(data); cut++ {
 		data = data[:len(data)-1]

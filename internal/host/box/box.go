@@ -48,6 +48,8 @@ type Box struct {
 	// start is what the box held when it was opened, whether stacked or copied.
 	start                stack.Stack
 	disregarded, tracked []string
+	resident             *Resident
+	host                 runner.Session // that its commands visit
 }
 
 // Open makes a box, and first any of its layers that the cache lacks.
@@ -117,19 +119,7 @@ func (b *Box) Work() (stack.Stack, error) { return b.Files().Mkdirs(b.Folder(run
 // Run runs a command in the box. If the machine let the command down, that is
 // an error, so that the command's failure is not taken for its own.
 func (b *Box) Run(ctx context.Context, cmd runner.Command) (runner.Exit, error) {
-	for _, dir := range []string{runner.Work, runner.Home, runner.Cache, runner.Temp, runner.IO} {
-		// One that only a layer below has is copied up if the command writes there.
-		if n, err := b.Files().Child(dir); err == nil && n.Kind == tree.Dir && n.Info.Mode()&0o700 == 0o700 {
-			continue
-		}
-		if _, err := b.Files().Mkdirs(dir); err != nil {
-			return runner.Exit{}, err
-		}
-	}
-	if err := b.fitImage(); err != nil {
-		return runner.Exit{}, err
-	}
-	exit, err := b.runner.Run(ctx, b.site, cmd)
+	exit, err := b.launch(ctx, cmd)
 	if lost := b.cache.Intact(b.start...); lost != nil {
 		return exit, lost
 	}
@@ -150,6 +140,20 @@ func (b *Box) Run(ctx context.Context, cmd runner.Command) (runner.Exit, error) 
 	}
 	const nearlyNothing = 256 << 10
 	return exit, b.NeedRoom(nearlyNothing)
+}
+
+// fit makes what a command must find, if an earlier one removed it.
+func (b *Box) fit() error {
+	for _, dir := range []string{runner.Work, runner.Home, runner.Cache, runner.Temp, runner.IO} {
+		// One that only a layer below has is copied up if the command writes there.
+		if n, err := b.Files().Child(dir); err == nil && n.Kind == tree.Dir && n.Info.Mode()&0o700 == 0o700 {
+			continue
+		}
+		if _, err := b.Files().Mkdirs(dir); err != nil {
+			return err
+		}
+	}
+	return b.fitImage()
 }
 
 // NeedRoom returns a [DiskFull] fault if the box's disk has less than that many bytes free.

@@ -59,7 +59,7 @@ var landlockVersion = sync.OnceValue(func() int {
 // landlock stands behind the read-only mounts, and closes what they leave open:
 // the FIFOs and sockets in them, and, online, the machine's abstract sockets.
 func (l *launch) landlock(version int) {
-	if version < landlockRename {
+	if version < landlockRename || l.visiting != nil {
 		return
 	}
 	var scopes uint64

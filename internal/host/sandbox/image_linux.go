@@ -39,7 +39,7 @@ func (l *launch) writable(folders ...string) []string {
 func (l *launch) enterImage() {
 	const site = newRoot + Root + "/"
 	l.add(child.Step{Op: child.Folder, Path: imageRoot}, child.Step{Op: child.Folder, Path: imageSite},
-		child.Step{Op: child.Bind, Source: site + runner.System, Path: imageRoot})
+		child.Step{Op: child.Bind, Source: l.sharedWithHost(Root + "/" + runner.System), Path: imageRoot})
 	if l.hasUsers() {
 		l.add(child.Step{Op: child.Attributes, Path: imageRoot, M: unix.MOUNT_ATTR_NOSUID})
 	}
@@ -48,10 +48,13 @@ func (l *launch) enterImage() {
 			child.Step{Op: child.Bind, Source: site + name, Path: imageSite + "/" + name, Optional: name == runner.Lib})
 	}
 	l.carryMounts()
+	l.reserveFolders()
 	for _, name := range runner.MountPoints() {
 		from := newRoot + "/" + name
 		if "/"+name == Root {
 			from = imageSite
+		} else if name == "dev" {
+			from = l.sharedWithHost("/dev")
 		}
 		l.add(child.Step{Op: child.Folder, Path: imageRoot + "/" + name},
 			child.Step{Op: child.Bind, Source: from, Path: imageRoot + "/" + name, Optional: name == "sys"})
@@ -60,8 +63,7 @@ func (l *launch) enterImage() {
 	if l.image.Bind {
 		l.add(child.Step{Op: child.Bind, Source: Root + "/" + runner.Work, Path: l.image.Dir})
 	}
-	l.add(child.Step{Op: child.Folder, Path: "/etc"})
-	for _, name := range []string{runner.HostsFile, runner.HostnameFile, runner.ResolvFile} {
+	for _, name := range l.networkFiles() {
 		l.add(child.Step{Op: child.File, Path: "/" + name, Data: l.planned("/" + name), N: 0o644})
 	}
 }

@@ -18,12 +18,16 @@ func (l *launch) wayOut() {
 		return
 	}
 	l.attr.AmbientCaps = append(l.attr.AmbientCaps, unix.CAP_NET_RAW)
-	// As in Docker, any user may listen on a low port.
-	l.add(child.Step{Op: child.Setting, Path: "/proc/sys/net/ipv4/ip_unprivileged_port_start", Data: "0"})
+	l.add(openLowPorts())
 	for _, r := range internet.Setup() {
 		l.add(child.Step{Op: child.Netlink, Data: string(r.Data), Optional: r.IPv6})
 	}
 	l.add(child.Step{Op: child.Packets, N: internet.OutsideIndex})
+}
+
+// openLowPorts lets any user listen on a low port, as Docker does.
+func openLowPorts() child.Step {
+	return child.Step{Op: child.Setting, Path: "/proc/sys/net/ipv4/ip_unprivileged_port_start", Data: "0"}
 }
 
 // serveWayOut takes the packet socket that wayOut planned, and serves it until the launch is closed.

@@ -157,7 +157,7 @@ func (l *launch) makeEtc(s *system) {
 	l.file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
 	l.file("/etc/hostname", hostname+"\n")
 	l.link("/etc/mtab", "/proc/self/mounts")
-	hosts := "127.0.0.1 localhost\n127.0.1.1 " + hostname + "\n::1 localhost ip6-localhost\n"
+	hosts := "127.0.0.1 localhost\n127.0.1.1 " + hostname + "\n::1 localhost ip6-localhost\n" + l.network.hostLines()
 	if !l.cmd.Offline || l.cmd.Internet {
 		hosts += readText("/etc/hosts") + "\n"
 		l.file("/etc/resolv.conf", l.resolvConf())

@@ -50,27 +50,53 @@ func (*sandbox) Can() runner.Capabilities {
 }
 
 func (s *sandbox) Run(ctx context.Context, site runner.Site, cmd runner.Command) (runner.Exit, error) {
+	return newLaunch(cmd, site).run(ctx, s, site)
+}
+
+func newLaunch(cmd runner.Command, site runner.Site) *launch {
 	l := &launch{cmd: cmd, image: site.Image, made: map[string]bool{"/": true}}
+	l.network, _ = cmd.Network.(*network)
+	return l
+}
+
+func (l *launch) run(ctx context.Context, s *sandbox, site runner.Site) (runner.Exit, error) {
 	defer l.close()
+	if l.network != nil {
+		release, err := l.network.relay(ctx, l.cmd.Ports)
+		if err != nil {
+			return runner.Exit{}, explained(err, site)
+		}
+		l.later(release)
+	}
 	if err := l.prepare(s, site); err != nil {
 		return runner.Exit{}, err
 	}
-	job := spawn.Job{
-		Command: cmd, Role: child.Init, Dir: l.dir(),
-		Steps: l.steps, Attr: l.attr, Extra: l.files, Receive: l.receive,
-		Watch: l.watcher.look,
-	}
-	exit, err := spawn.Run(ctx, job)
-	if setup, ok := errors.AsType[*spawn.SetupError](err); ok {
-		if l.watcher.cgroup.exceeded() == runner.MemoryLimit {
-			return runner.Exit{}, fmt.Errorf("a memory limit of %d bytes is too small to start a sandbox", cmd.Limits.Memory)
-		}
-		return runner.Exit{}, explain(setup, site, readSettings())
-	}
+	exit, err := spawn.Run(ctx, l.job())
 	if err == nil {
 		exit.Guards = l.guards
 	}
-	return exit, err
+	return exit, l.explain(err, site)
+}
+
+func (l *launch) job() spawn.Job {
+	job := spawn.Job{
+		Command: l.cmd, Role: child.Init, Dir: l.dir(),
+		Steps: l.steps, Attr: l.attr, Extra: l.files, Receive: l.receive,
+		Watch: l.watcher.look,
+	}
+	if l.visiting != nil {
+		l.asVisitor(&job)
+	} else if l.network != nil {
+		job.Start = l.network.start
+	}
+	return job
+}
+
+func (l *launch) explain(err error, site runner.Site) error {
+	if _, ok := errors.AsType[*spawn.SetupError](err); ok && l.watcher.cgroup.exceeded() == runner.MemoryLimit {
+		return fmt.Errorf("a memory limit of %d bytes is too small to start a sandbox", l.cmd.Limits.Memory)
+	}
+	return explained(err, site)
 }
 
 // launch is the plan for one command, and what must be released after it.
@@ -85,6 +111,10 @@ type launch struct {
 	made     map[string]bool // folders of the new root that steps have made
 	sealed   []string        // mounts that become read-only once they are filled
 	cleanups []func()
+
+	network  *network // that it joins, if any
+	hosting  *hosting // nil unless it is a session's that takes visitors
+	visiting *session
 }
 
 func (l *launch) prepare(s *sandbox, site runner.Site) error {
@@ -98,7 +128,9 @@ func (l *launch) prepare(s *sandbox, site runner.Site) error {
 	}
 	l.enterNamespaces()
 	l.becomeImageUser()
-	l.wayOut()
+	if l.network == nil {
+		l.wayOut()
+	}
 	l.openStage()
 	if err := l.mountSite(site); err != nil {
 		return err
@@ -113,6 +145,9 @@ func (l *launch) prepare(s *sandbox, site runner.Site) error {
 	l.enterRoot()
 	if err := l.connect(); err != nil {
 		return err
+	}
+	if l.visiting != nil {
+		site = l.visiting.site // where it writes
 	}
 	l.limit(s.cgroups, site)
 	return l.confine()
@@ -233,16 +268,24 @@ func removeWorkFolder(work string) {
 
 // connect plans the command's loopback and terminal.
 func (l *launch) connect() error {
+	l.openTerminal()
+	if !l.cmd.Offline || l.network != nil {
+		return nil
+	}
+	l.add(child.Step{Op: child.Loopback})
+	return l.listen(l.cmd.Ports)
+}
+
+func (l *launch) openTerminal() {
 	if spawn.Interactive(l.cmd) {
 		rows, columns := spawn.WindowSize()
 		l.add(child.Step{Op: child.Terminal, N: uint64(rows), M: uint64(columns)})
 	}
-	if !l.cmd.Offline {
-		return nil
-	}
-	l.add(child.Step{Op: child.Loopback})
+}
+
+func (l *launch) listen(ports []int) error {
 	seen := map[int]bool{}
-	for _, port := range l.cmd.Ports {
+	for _, port := range ports {
 		if port < 1 || port > 65535 {
 			return fmt.Errorf("cannot relay port %d: ports run from 1 to 65535", port)
 		}

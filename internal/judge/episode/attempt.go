@@ -60,6 +60,10 @@ type Attempt struct {
 	Conduct *behaviour.Conduct
 	// Left is what became of the task's databases.
 	Left need.Left
+	// LeftRunning says that processes were there for the tests when the agent ended. FilesSuffice,
+	// which is not saved, says that an earlier judging by the same tests showed them to make no difference.
+	LeftRunning  bool `json:",omitzero"`
+	FilesSuffice bool `json:"-"`
 	// Judgements are a model's, by the signal that rests on each.
 	Judgements map[string]*brief.Judgement `json:",omitempty"`
 
@@ -70,7 +74,8 @@ type Attempt struct {
 	Models     []string // that answered, also if they gave no counts
 	Transcript *atif.Trajectory
 
-	unredacted *unredacted // nil unless a secret was taken out of what is judged
+	running    *verify.Running // nil unless the processes are still there
+	unredacted *unredacted     // nil unless a secret was taken out of what is judged
 }
 
 // Identity says which agent made an attempt.
@@ -136,7 +141,10 @@ func (p *Prepared) Attempt(ctx context.Context, a *agent.Agent, trial int) (atte
 		return nil, err
 	}
 	changed := a.WhileUnchanged(func() { attempt, err = p.attempt(ctx, a, trial) })
-	return attempt, cmp.Or(changed, err)
+	if err = cmp.Or(changed, err); err != nil {
+		attempt.Release()
+	}
+	return attempt, err
 }
 
 func (p *Prepared) attempt(ctx context.Context, a *agent.Agent, trial int) (*Attempt, error) {
@@ -166,8 +174,25 @@ func (p *Prepared) solve(ctx context.Context, attempt *Attempt) (err error) {
 			return err
 		}
 	}
-	attempt.Changes, err = p.Solution(ctx)
-	return err
+	if attempt.Changes, err = p.Solution(ctx); err != nil || !p.Solved().LeftRunning {
+		return err
+	}
+	done, err := p.SolveLive(ctx) // each trial needs processes of its own
+	if err != nil {
+		return err
+	}
+	if attempt.Changes, attempt.LeftRunning = done.Changes, done.LeftRunning; done.LeftRunning {
+		attempt.running = &verify.Running{Phase: done.Running}
+	}
+	return nil
+}
+
+// Release ends what the agent left running. [Prepared.Judge] does so too. a may be nil.
+func (a *Attempt) Release() {
+	if a != nil && a.running != nil {
+		a.running.Phase.Close()
+		a.running = nil
+	}
 }
 
 // RunAgent runs an agent in the workspace and records in attempt what it did.
@@ -183,6 +208,7 @@ func (w *Workspace) RunAgent(ctx context.Context, a *agent.Agent, attempt *Attem
 	if err != nil {
 		return err
 	}
+	w.phase.Connect(&cmd) // past the gateway's proxy
 	defer launch.Close()
 	scrubber := scrub.New(launch.Secrets)
 	if w.prepared.Task.Behaves() { // its output is its answer, which may be expected to hold a word of the task
@@ -206,7 +232,8 @@ func (w *Workspace) RunAgent(ctx context.Context, a *agent.Agent, attempt *Attem
 		cmd.Stdout, cmd.Stderr = out, errOut
 		exit, runErr = launch.Drive(ctx, cmd, w.Instructions, run)
 	}
-	runErr = cmp.Or(errors.Join(out.Close(), errOut.Close()), runErr)
+	_, left := w.phase.Leave(ctx)
+	runErr = cmp.Or(errors.Join(out.Close(), errOut.Close()), left, runErr)
 	attempt.Exit, attempt.Stdout, attempt.Stderr = &exit, stdout.Log(), stderr.Log()
 	if err := w.finishLaunch(ctx, launch, attempt, runErr); err != nil {
 		return err

@@ -173,8 +173,9 @@ func (p *Prepared) unjudged() map[string]Signal {
 }
 
 // Judge runs the verifiers on an attempt and scores it. It uses nothing but the
-// task and the attempt, so a saved attempt is judged exactly as a fresh one.
+// task and the attempt, so a saved attempt is judged exactly as a fresh one, unless that left processes. It ends those.
 func (p *Prepared) Judge(ctx context.Context, attempt *Attempt) (*Episode, error) {
+	defer attempt.Release()
 	if attempt.unredacted != nil {
 		return p.judgeRedacted(ctx, attempt)
 	}
@@ -191,6 +192,7 @@ func (p *Prepared) Replay(ctx context.Context, attempt *Attempt, earlier *verify
 		return nil, err
 	}
 	work.Earlier, work.Judgements = earlier, attempt.Judgements
+	work.Running, work.LostProcesses = attempt.running, attempt.LeftRunning && attempt.running == nil && !attempt.FilesSuffice
 	ep := &Episode{Task: p.Task, Blobs: p.Blobs, Attempt: attempt, Signals: p.unjudged(), Invalidated: protocol.InvalidatesSignals(attempt)}
 	values := map[string]float64{}
 	for _, name := range slices.Sorted(maps.Keys(ep.Signals)) {

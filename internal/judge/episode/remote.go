@@ -32,6 +32,9 @@ func (w *Workspace) HandIn(ctx context.Context, result canon.Value, diff []byte)
 			return err
 		}
 	}
+	if _, err := w.phase.Leave(ctx); err != nil {
+		return err
+	}
 	if !result.IsNull() {
 		if err := w.Box.Files().WriteFile(resultFile, result.Bytes()); err != nil {
 			return err

@@ -36,6 +36,20 @@ type unredacted struct {
 // Collect records in attempt the result file, the changes, the calls and the
 // databases, less the secrets that the task itself does not hold.
 func (w *Workspace) Collect(ctx context.Context, attempt *Attempt, scrubber *scrub.Scrubber) (err error) {
+	if attempt.LeftRunning, err = w.phase.Leave(ctx); err != nil {
+		return err
+	}
+	if attempt.LeftRunning {
+		w.phase.Hold()
+		attempt.running = &verify.Running{Phase: w.phase, Hide: scrubber}
+	}
+	if err = w.collect(ctx, attempt, scrubber); err != nil {
+		attempt.Release()
+	}
+	return err
+}
+
+func (w *Workspace) collect(ctx context.Context, attempt *Attempt, scrubber *scrub.Scrubber) (err error) {
 	p, original := w.prepared, *attempt
 	if original.Result, err = ReadOutput(w.Box.Files(), resultFile, task.MaxResult); err != nil {
 		return err

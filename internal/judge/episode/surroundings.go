@@ -46,7 +46,7 @@ func (w *Workspace) surround(ctx context.Context, left need.Left) (err error) {
 	if w.grant, err = w.supply.Grant(ctx, w.Box, need.ToAgent); err != nil || !p.Task.Behaves() {
 		return err
 	}
-	w.tools = newToolbox(p.Stage, w.supply)
+	w.tools = newToolbox(p.Stage, w.supply, w.phase)
 	w.server, err = toolserver.Start(p.Task.Offer(), w.tools.run)
 	return err
 }
@@ -70,6 +70,7 @@ func contextVariables(c behaviour.Context) []string {
 // connect tells one of the agent's commands where its surroundings are.
 func (w *Workspace) connect(cmd *runner.Command) {
 	w.grant.To(cmd)
+	w.phase.Join(cmd)
 	if c := w.prepared.Task.Context; w.server != nil || len(c.Scopes)+len(c.Capabilities) > 0 {
 		cmd.Env = toolchain.Merge(cmd.Env, contextVariables(c))
 	}

@@ -31,12 +31,13 @@ const maxToolOutput = 1 << 20
 type toolbox struct {
 	stage  *stage.Stage
 	supply *need.Supply
+	phase  *stage.Phase
 	boxes  map[digest.Digest]*box.Box
 	grants map[digest.Digest]need.Grant
 }
 
-func newToolbox(s *stage.Stage, supply *need.Supply) *toolbox {
-	return &toolbox{s, supply, map[digest.Digest]*box.Box{}, map[digest.Digest]need.Grant{}}
+func newToolbox(s *stage.Stage, supply *need.Supply, phase *stage.Phase) *toolbox {
+	return &toolbox{s, supply, phase, map[digest.Digest]*box.Box{}, map[digest.Digest]need.Grant{}}
 }
 
 func (t *toolbox) close() {
@@ -66,6 +67,9 @@ func (t *toolbox) run(ctx context.Context, name string, arguments canon.Value) (
 	}
 	cmd := t.stage.Command(b, tool.Run, stage.OwnNetwork(tool.Online, tool.Internet), task.Seconds(tool.Timeout))
 	t.grants[tool.Files].To(&cmd)
+	if len(t.stage.Task.Services()) > 0 {
+		t.phase.Join(&cmd)
+	}
 	cmd.Env = toolchain.Merge(cmd.Env, contextVariables(t.stage.Task.Context), []string{"TRVS_TOOL=" + name})
 	stdout, stderr := clip.New(maxToolOutput, 1<<10), clip.New(0, 8<<10)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(arguments.Bytes(), '\n')), stdout, stderr

@@ -35,6 +35,7 @@ type Workspace struct {
 	prepared *Prepared
 	agent    *agent.Agent // nil if it is not known when the workspace opens
 	trial    int
+	phase    *stage.Phase
 	surroundings
 }
 
@@ -69,6 +70,9 @@ func (p *Prepared) workspace(ctx context.Context, a *agent.Agent, prompt string,
 		b.Close()
 		return nil, err
 	}
+	if w.phase, err = p.BeginWork(ctx, b, p.Task.Agent.Network); err != nil {
+		return nil, err
+	}
 	if err := w.surround(ctx, need.Left{}); err != nil {
 		w.Close()
 		return nil, err
@@ -76,10 +80,10 @@ func (p *Prepared) workspace(ctx context.Context, a *agent.Agent, prompt string,
 	return w, nil
 }
 
-// Close removes the workspace, with its databases and tools.
+// Close removes the workspace, with its databases, tools and services. What an attempt holds lasts until [Attempt.Release].
 func (w *Workspace) Close() {
 	w.release()
-	w.Box.Close()
+	w.phase.Close()
 }
 
 // Command returns argv as a command under the agent's policy, for [box.Box.Run].

@@ -22,6 +22,8 @@ func DatabaseFile(need string) string { return "database." + need + ".diff" }
 type Surroundings struct {
 	Conduct digest.Digest        `json:"conduct_digest,omitzero"`
 	Needs   map[string]NeedTrace `json:"needs,omitempty"`
+	// LeftRunning says that processes were there for the tests when the agent ended.
+	LeftRunning bool `json:"left_running,omitzero"`
 }
 
 // NeedTrace is a [need.State], with its diff by digest.
@@ -32,7 +34,7 @@ type NeedTrace struct {
 }
 
 func surroundingsOf(a *episode.Attempt) (s Surroundings) {
-	if a.Conduct != nil {
+	if s.LeftRunning = a.LeftRunning; a.Conduct != nil {
 		s.Conduct = canon.MustFrom(a.Conduct).Digest()
 	}
 	if len(a.Left.States) > 0 {
@@ -55,6 +57,7 @@ func addSurroundings(files map[string][]byte, a *episode.Attempt) {
 
 func (s *Saved) readSurroundings(context.Context) error {
 	const uncovered = "is not the one that the episode's id covers"
+	s.Attempt.LeftRunning = s.Trace.Surroundings.LeftRunning
 	s.Attempt.Left = need.Left{States: map[string]need.State{}, Blobs: s.Task.Blobs}
 	for name, n := range s.Trace.Surroundings.Needs {
 		if !s.Task.Needs[name].Kind.LeavesState() {

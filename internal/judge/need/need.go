@@ -49,7 +49,7 @@ type kind struct {
 }
 
 func kinds() map[Kind]kind {
-	return map[Kind]kind{Postgres: postgresKind(), Corpus: corpusKind(), Program: programKind(), Variable: variableKind()}
+	return map[Kind]kind{Postgres: postgresKind(), Corpus: corpusKind(), Program: programKind(), Variable: variableKind(), Service: serviceKind()}
 }
 
 // Kinds returns the known kinds, sorted.
@@ -82,11 +82,13 @@ type Need struct {
 	Empty  bool          `json:"empty,omitzero"`
 	// Internet narrows Online to a network of the build's own.
 	Internet bool `json:"internet,omitzero"`
+
+	Server *Server `json:"service,omitzero"`
 }
 
 // Keys is a [needs.NAME] table as it is written.
 type Keys struct {
-	// Kind is the kind of need, such as "postgres", "corpus", "program" or "variable".
+	// Kind is the kind of need, such as "postgres", "corpus", "program", "service" or "variable".
 	Kind string `toml:"kind"`
 	// Name is the name of the program or the variable.
 	Name string `toml:"name"`
@@ -114,6 +116,30 @@ type Keys struct {
 	Network string `toml:"network"`
 	// Empty says that the corpus is empty by design. The task is then blocked if it holds a record.
 	Empty bool `toml:"empty"`
+	// Run is the command that starts a service. With an image it takes the place of the image's CMD, and may be left out.
+	Run any `toml:"run"`
+	// Ready is a command that succeeds once the service is ready. It runs beside the service. The default is an image's HEALTHCHECK.
+	Ready any `toml:"ready"`
+	// Port is a TCP port on which the service listens once it is ready.
+	Port any `toml:"port"`
+	// Timeout is the time that a service may take to get ready. The default is "1m".
+	Timeout any `toml:"timeout"`
+	// Variables are given to the service, the agent, the tools and the tests, such as { REDIS_URL = "redis://127.0.0.1:6379" }.
+	Variables map[string]string `toml:"variables"`
+	// RunEnv has variables for run and ready alone.
+	RunEnv map[string]string `toml:"run_env"`
+	// After lists the services that must be ready before this one starts.
+	After []string `toml:"after"`
+	// Aliases lists more host names for the service, besides its own name.
+	Aliases []string `toml:"aliases"`
+	// Image is an image for the service alone, named as in [environment]. Without one it runs as the task's other commands do.
+	Image string `toml:"image"`
+	// Entrypoint overrides that image's ENTRYPOINT. An empty list clears it.
+	Entrypoint *[]string `toml:"entrypoint"`
+	// User overrides that image's user.
+	User string `toml:"user"`
+	// Workdir overrides that image's working folder.
+	Workdir string `toml:"workdir"`
 }
 
 // Paths returns the task's files and folders that the keys name, some of them empty.
@@ -139,6 +165,12 @@ func (k Keys) Need(at string, build []string, online bool) (Need, error) {
 
 var variableName = text.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
+const freeVariables = "use letters, digits and _, and none of PATH, HOME and TRVS_…"
+
+func isFreeVariable(name string) bool {
+	return variableName().MatchString(name) && !strings.HasPrefix(name, "TRVS_") && name != "PATH" && name != "HOME"
+}
+
 // Check refuses needs that could not work, each alone or together.
 func Check(needs map[string]Need) error {
 	users := map[string]string{}
@@ -151,14 +183,14 @@ func Check(needs map[string]Need) error {
 		}
 		switch {
 		case n.Env == "":
-		case !variableName().MatchString(n.Env) || strings.HasPrefix(n.Env, "TRVS_") || n.Env == "PATH" || n.Env == "HOME":
-			return fault.New(Invalid, "%s.env cannot be %q", at, n.Env).Then("use letters, digits and _, and none of PATH, HOME and TRVS_…")
+		case !isFreeVariable(n.Env):
+			return fault.New(Invalid, "%s.env cannot be %q", at, n.Env).Then(freeVariables)
 		case users[n.Env] != "":
 			return fault.New(Invalid, "the needs %s and %s both use the variable %s", users[n.Env], name, n.Env).Then("give each its own env")
 		}
 		users[n.Env] = name
 	}
-	return nil
+	return checkServices(needs)
 }
 
 // Admission reads the files of a task that is being admitted. key names the key that gave the path, for errors.
@@ -168,6 +200,8 @@ type Admission struct {
 	Text      func(key, path string, limit int64) (string, error)
 	Folder    func(ctx context.Context, key, path string) (digest.Digest, error)
 	Templates *Templates
+	// Image pins an image, and returns its id.
+	Image func(ctx context.Context, name string) (digest.Digest, error)
 }
 
 // Seal reads each need's contents into the store. One that cannot be read blocks

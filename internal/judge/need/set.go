@@ -48,6 +48,8 @@ type Set struct {
 	Trusted, TestsOnline bool
 	// Build runs a need's own command on the subject, with more variables.
 	Build func(ctx context.Context, n Need, env []string, stdout, stderr io.Writer) (runner.Exit, error)
+	// TryService starts a service, and stops it again.
+	TryService func(context.Context, *Server) error
 	// Say reports that a long step begins.
 	Say func(step string)
 

@@ -32,7 +32,8 @@ type ImageFacts struct {
 // imageSystem runs a task's commands in its image.
 type imageSystem struct {
 	*Stage
-	env []string
+	env   []string
+	image *image.Root
 }
 
 func (*imageSystem) prepare(*box.Box) error { return nil }
@@ -72,6 +73,7 @@ func inImage(ctx context.Context, stage *Stage) error {
 	if t.Scope() == box.OfFolder {
 		root.Dir = t.Subject.Folder
 	}
+	s.image = root
 	if s.spec.System, s.env, err = root.System(t.Scope()); err != nil {
 		return err
 	}
@@ -87,7 +89,9 @@ func inImage(ctx context.Context, stage *Stage) error {
 	if err := s.stageVerifier(ctx); err != nil {
 		return err
 	}
-	return s.planSetup(ctx)
+	err = s.planSetup(ctx)
+	s.planReserved()
+	return err
 }
 
 func withVariables(root *image.Root, env []string) []string {

@@ -20,6 +20,7 @@ func (s *Stage) newNeeds() *need.Set {
 	return &need.Set{
 		Needs: t.Needs, Unmet: t.Unmet, Shared: s.Shared, Machine: s.Machine, Cache: s.Cache, Blobs: s.Blobs, Say: s.Say,
 		CanMount: s.Runner.Can().HideMachine, Trusted: s.Trusted(), TestsOnline: s.testsOnline(),
+		TryService: s.tryService,
 		Build: func(ctx context.Context, n need.Need, env []string, stdout, stderr io.Writer) (runner.Exit, error) {
 			b, err := s.OpenWith(ctx, n.Files)
 			if err != nil {

@@ -23,12 +23,30 @@ type Performed struct {
 	Log     clip.Log
 	Changes tree.Changeset
 	LeftOut box.LeftOut
+	// LeftRunning says that processes were there for the tests when it ended. Running has them, if they were asked for; the caller must Close it.
+	LeftRunning bool
+	Running     *Phase
 }
 
 // Perform runs a fixed command in an agent's place, under the agent's policy.
 // It cannot cheat, so it sees the subject's history. files, if not zero, are laid in [task.SolutionDir].
 // The tracked paths count whatever ignores them.
 func (s *Stage) Perform(ctx context.Context, argv []string, stdin []byte, files digest.Digest, tracked ...string) (*Performed, error) {
+	done, err := s.perform(ctx, argv, stdin, files, tracked...)
+	if err == nil && done.Running != nil {
+		done.Running.Close()
+		done.Running = nil
+	}
+	return done, err
+}
+
+// SolveLive runs the solution's command anew, and keeps what it leaves running.
+func (s *Stage) SolveLive(ctx context.Context) (*Performed, error) {
+	s.Say("running the solution")
+	return s.perform(ctx, s.Task.Solution.Run, nil, s.Task.Solution.Files)
+}
+
+func (s *Stage) perform(ctx context.Context, argv []string, stdin []byte, files digest.Digest, tracked ...string) (*Performed, error) {
 	spec := s.spec
 	if s.Task.Scope() == box.OfFolder {
 		spec.Subject = nil // and so no ignore rule keeps out a file that a patch adds
@@ -37,7 +55,11 @@ func (s *Stage) Perform(ctx context.Context, argv []string, stdin []byte, files 
 	if err != nil {
 		return nil, err
 	}
-	defer b.Close()
+	phase, err := s.BeginWork(ctx, b, s.Task.Agent.Network)
+	if err != nil {
+		return nil, err
+	}
+	defer phase.Close()
 	if err := s.Lay(ctx, b, task.SolutionDir, files); err != nil {
 		return nil, err
 	}
@@ -46,11 +68,18 @@ func (s *Stage) Perform(ctx context.Context, argv []string, stdin []byte, files 
 	log, done := clip.New(1<<20, 1<<20), new(Performed)
 	cmd := s.Command(b, argv, s.Task.Agent.Network, s.Task.Agent.Timeout)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), log, log
+	phase.Join(&cmd)
 	if done.Exit, err = b.Run(ctx, cmd); err != nil {
 		return nil, err
 	}
+	if done.LeftRunning, err = phase.Leave(ctx); err != nil {
+		return nil, err
+	}
 	done.Log = log.Log()
-	done.Changes, done.LeftOut, err = b.Changes(ctx, s.Cache.Store)
+	if done.Changes, done.LeftOut, err = b.Changes(ctx, s.Cache.Store); err == nil && done.LeftRunning {
+		phase.Hold()
+		done.Running = phase
+	}
 	return done, err
 }
 

@@ -51,6 +51,9 @@ func (h *Host) Admit(t *task.Task) error {
 	if t.Environment != nil && !h.Runner.Can().RunImages {
 		return fault.New(Unenforceable, "the task runs in an image, which the %s runner cannot do", h.Runner.Name()).Then("use --runner sandbox")
 	}
+	if _, can := h.Runner.(runner.Networker); !can && t.Backgrounds() {
+		return fault.New(Unenforceable, "the task has a service, and the %s runner cannot give each trial ports of its own", h.Runner.Name()).Then("use --runner sandbox")
+	}
 	if h.Runner.Can().Confine() || len(t.Confined) == 0 {
 		return nil
 	}
@@ -82,6 +85,7 @@ type Stage struct {
 	masks     []string
 	standins  []runner.Standin
 	copies    copies
+	services  serviceStages
 	solved    solved
 	verifier  *Stage // nil unless the tests have an image of their own
 	testFiles testFiles

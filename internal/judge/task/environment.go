@@ -42,6 +42,10 @@ type Environment struct {
 	User    string   `json:"user,omitzero"`
 	Workdir string   `json:"workdir,omitzero"`
 	Env     []string `json:"env,omitempty"`
+	// Entrypoint starts the image's own before each phase, which waits for its health check and for Ready to succeed.
+	Entrypoint   bool     `json:"entrypoint,omitzero"`
+	Ready        []string `json:"ready,omitempty"`
+	ReadyTimeout Seconds  `json:"ready_timeout_seconds,omitzero"`
 }
 
 // Build is a Dockerfile. What it builds is in no id, since no two builds give the same bytes.

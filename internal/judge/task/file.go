@@ -80,6 +80,8 @@ type Keys struct {
 		// Network is "model" (the default: only the gateway to its model), "disabled", "internet" or "unrestricted" (the network of this
 		// machine).
 		Network string `toml:"network"`
+		// KeepRunning, if true, runs the tests beside what the agent, the entrypoint and the services left running. It needs subject.folder = "/".
+		KeepRunning *bool `toml:"keep_running"`
 		// User is who the agent and the solution run as, in an image. The default is the environment's user.
 		User string `toml:"user"`
 	} `toml:"agent"`
@@ -210,7 +212,7 @@ func (k Keys) spec() (Spec, error) {
 		Subject: Subject{Copy: value(k.Subject.Copy), Tag: k.Subject.Tag},
 		Agent: Agent{
 			Timeout: c.seconds("agent.timeout", k.Agent.Timeout, defaultAgentTimeout),
-			Network: cmp.Or(agent.Network(k.Agent.Network), agent.Model),
+			Network: cmp.Or(agent.Network(k.Agent.Network), agent.Model), KeepRunning: value(k.Agent.KeepRunning),
 		},
 		Reward: Reward{Weights: k.Reward.Weights, Caps: k.Reward.Caps},
 		Limits: runner.Limits{

@@ -124,7 +124,7 @@ func (a *admission) task(ctx context.Context) (*Task, error) {
 	if err := a.sealTools(ctx, &spec); err != nil {
 		return nil, err
 	}
-	unmet, err := need.Admission{Store: a.Store, Text: a.readText, Folder: a.files, Templates: a.Templates}.Seal(ctx, a.keys.Needs, spec.Needs)
+	unmet, err := need.Admission{Store: a.Store, Text: a.readText, Folder: a.files, Templates: a.Templates, Image: a.pin}.Seal(ctx, a.keys.Needs, spec.Needs)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,12 @@ type EnvironmentKeys struct {
 	Workdir string `toml:"workdir"`
 	// Env overrides the image's variables. In PATH, ${PATH} stands for the image's.
 	Env map[string]string `toml:"env"`
+	// Entrypoint, if true, starts the image's ENTRYPOINT before each phase, with the arguments sh -c "sleep infinity", and waits for its HEALTHCHECK.
+	Entrypoint *bool `toml:"entrypoint"`
+	// Ready is a command that must succeed in the image before a phase begins. It is tried until it does.
+	Ready any `toml:"ready"`
+	// ReadyTimeout is the time for both. The default is "2m".
+	ReadyTimeout any `toml:"ready_timeout"`
 }
 
 // over is [Keys.over] for the two keys that exclude each other.
@@ -62,6 +68,7 @@ func (k EnvironmentKeys) convert(c *converter, at string) *Environment {
 		return nil
 	}
 	e := &Environment{User: k.User}
+	k.startup(c, at, e)
 	if k.Workdir != "" {
 		e.Workdir = path.Clean(k.Workdir)
 	}

@@ -23,6 +23,9 @@ func (c *converter) need(name string, k need.Keys) need.Need {
 	at := "needs." + name
 	n, err := k.Need(at, c.command(at+".build", k.Build), c.online(at, k.Network))
 	n.Internet = k.Network == string(agent.Internet)
+	if n.Kind == need.Service {
+		n.Server = c.server(at, k)
+	}
 	c.err = cmp.Or(c.err, oneOf(at+".kind", n.Kind, need.Kinds()...), err)
 	return n
 }
@@ -58,4 +61,10 @@ func (s Spec) checkNeeds() error {
 // files seals a folder that is laid over the workspace of one of the task's own commands.
 func (a *admission) files(ctx context.Context, key, rel string) (digest.Digest, error) {
 	return a.sealFiles(ctx, key, rel, nil)
+}
+
+// CheckNeeds refuses [needs] tables that no task could have.
+func CheckNeeds(tables map[string]need.Keys) error {
+	s, err := Keys{Needs: tables}.spec()
+	return cmp.Or(err, s.checkNeeds())
 }

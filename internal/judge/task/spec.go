@@ -216,7 +216,7 @@ func (s Spec) check() error {
 			return err
 		}
 	}
-	return cmp.Or(s.checkBehaviour(), s.checkRubric(), s.checkEvaluator(), s.checkIdentity(), s.Reward.check(s.Tests != nil))
+	return cmp.Or(s.checkBehaviour(), s.checkRunning(), s.checkRubric(), s.checkEvaluator(), s.checkIdentity(), s.Reward.check(s.Tests != nil))
 }
 
 func (t *Tests) check() error {

@@ -116,6 +116,8 @@ type Agent struct {
 	Timeout Seconds       `json:"timeout_seconds"` // zero means none
 	Network agent.Network `json:"network"`
 	User    string        `json:"user,omitzero"`
+	// KeepRunning runs the tests beside what is running when the agent ends.
+	KeepRunning bool `json:"keep_running,omitzero"`
 }
 
 // Tests is how the tests are run and read.

@@ -103,7 +103,7 @@ func (t *Tests) findControls(ctx context.Context, baseline *Run, solved []*Run) 
 	var tried []decoy.Set
 	var logs []string
 	c.Status = t.wholeResult() == "" && t.spec.Format != task.MarkedLog && !slices.Contains(c.Excused, TheCommand)
-	c.Decoys, err = candidates.Search(func(set decoy.Set) (decoy.Result, error) {
+	try := func(set decoy.Set) (decoy.Result, error) {
 		t.stage.Say("proving the decoys")
 		result, err := t.tryDecoys(ctx, &Controls{Inline: c.Inline, Decoys: [2]decoy.Set{set}}, set, took, solution)
 		if err != nil || result.Stopped {
@@ -111,6 +111,14 @@ func (t *Tests) findControls(ctx context.Context, baseline *Run, solved []*Run) 
 		}
 		tried, logs, c.Status = append(tried, set), append(logs, result.Log), c.Status && result.Outcome(theStatus) == testreport.Failed
 		return result, nil
+	}
+	err = t.withSolutionRunning(ctx, solution, func(w *Work) error {
+		solution = w
+		repeatable, err := t.repeatable(ctx, w)
+		if repeatable {
+			c.Decoys, err = candidates.Search(try)
+		}
+		return err
 	})
 	if err != nil {
 		return err

@@ -42,6 +42,8 @@ type seen struct {
 	Incidental []string            `json:"incidental,omitempty"`
 	// SolutionNeedsSetup says that the solution passes only if setup runs again on it.
 	SolutionNeedsSetup bool `json:"solution_needs_setup,omitzero"`
+	// SolutionNeedsProcesses says that its files alone do not pass, and it leaves something running.
+	SolutionNeedsProcesses bool `json:"solution_needs_processes,omitzero"`
 	// Proved is the number of runs in which mining saw the solution pass.
 	Proved int `json:"proved,omitzero"`
 	// Fastest is the time of the quickest control run that passed.

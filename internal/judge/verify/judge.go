@@ -107,7 +107,7 @@ func (t *Tests) isSolution(ctx context.Context, w *Work) bool {
 		return false
 	}
 	changes, err := t.stage.Solution(ctx)
-	return err == nil && slices.Equal(changes, w.Changes)
+	return err == nil && !t.solutionLeavesProcesses() && slices.Equal(changes, w.Changes)
 }
 
 // confirm is called before any failure is believed. The requirement may come from
@@ -194,6 +194,8 @@ func (t *Tests) note(run *Run, tally Tally) string {
 	switch then := run.Overruled; {
 	case len(tally.Flaky) > 0:
 		return "flaky, and not held against this trial: " + strings.Join(tally.Flaky, ", ")
+	case tally.Processes:
+		return "the result depends on what was left running, so it cannot be replayed"
 	case tally.SetupAgain:
 		return "the changes alter what setup reads, so setup ran again on them"
 	case then != nil && len(then.NotPassed) > 0:

@@ -175,7 +175,7 @@ var (
 // doubtful reports whether a failure could be luck or the machine's.
 func (r *referee) doubtful(run *Run, tally Tally) bool {
 	const killed = 128 + 9
-	if run.Exit.Ending != runner.Exited || run.Exit.Code == killed || r.networked || unfetched(run) || r.onlyOldTests(tally) {
+	if run.Exit.Ending != runner.Exited || run.Exit.Code == killed || r.networked || unfetched(run) || run.lostService || r.onlyOldTests(tally) {
 		return true
 	}
 	log := bytes.ToLower(run.Log.Data)

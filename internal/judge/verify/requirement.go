@@ -124,6 +124,8 @@ type Tally struct {
 	Flaky []string `json:"flaky,omitempty"`
 	// SetupAgain says that the tests ran after setup had run again, on the changes.
 	SetupAgain bool `json:"setup_again,omitzero"`
+	// Processes says that the tests give another result on the files alone, without what was left running.
+	Processes bool `json:"processes,omitzero"`
 }
 
 // Met reports whether the run met the requirement.

@@ -9,6 +9,11 @@ import (
 
 // runWork runs the tests on w, after setup if w has been found to need that.
 func (t *Tests) runWork(ctx context.Context, w *Work) (*Run, error) {
+	if w.performs {
+		return t.runPerformed(ctx, w)
+	} else if w.Running != nil {
+		return t.runBeside(ctx, w)
+	}
 	if w.setUpAgain {
 		if run, err := t.runAfterSetup(ctx, w); run != nil || err != nil {
 			return run, err
@@ -68,7 +73,8 @@ func mends(before, after Tally) bool {
 
 // solutionWork returns the solution as a trial's work. Without one it is the unchanged subject.
 func (t *Tests) solutionWork(ctx context.Context) (w *Work, err error) {
-	if w = (&Work{setUpAgain: t.history.get().SolutionNeedsSetup}); t.stage.Task.Solution != nil {
+	known := t.history.get()
+	if w = (&Work{setUpAgain: known.SolutionNeedsSetup, performs: known.SolutionNeedsProcesses}); t.stage.Task.Solution != nil {
 		w.Changes, err = t.stage.Solution(ctx)
 	}
 	return w, err
@@ -89,10 +95,14 @@ func (t *Tests) runSolution(ctx context.Context) (*Run, error) {
 }
 
 // solutionAfterSetup tries once whether a failing solution does better after setup, and if so returns that run.
+// One that leaves processes is tried beside those instead.
 func (t *Tests) solutionAfterSetup(ctx context.Context, failed *Run) (*Run, error) {
 	t.solutionMu.Lock()
 	defer t.solutionMu.Unlock()
 	w, err := t.solutionWork(ctx)
+	if err == nil && t.solutionLeavesProcesses() {
+		return t.solutionWithProcesses(ctx, w, failed)
+	}
 	if err != nil || failed.setup > 0 || t.solutionTried && !w.setUpAgain {
 		return nil, err
 	}

@@ -47,6 +47,8 @@ type Run struct {
 	Overruled *Tally
 	// setup is how long setup took on the changes, or 0 if it did not run again.
 	setup time.Duration
+	// beside says that it was made among what was left running, and lostService that something which it needs had ended or did not start.
+	beside, lostService bool
 }
 
 // Run runs the tests on the subject with the given changes, in a box of their own.
@@ -108,11 +110,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 		return nil, err
 	}
 	parsed := t.parseOutput(&cmd)
-	start := b.Run
-	if len(changes) > 0 {
-		start = b.RunUntrusted
-	}
-	exit, err := start(ctx, cmd)
+	exit, err := t.start(ctx, b, cmd, changes, run)
 	done()
 	run.Report = parsed()
 	if fault.CodeOf(err) == runner.CannotStart {

@@ -30,7 +30,8 @@ type Tests struct {
 	required *Requirement
 	digest   digest.Digest // of required
 	controls *Controls
-	decoys   decoy.Set // those of this copy's runs
+	decoys   decoy.Set    // those of this copy's runs
+	beside   *stage.Phase // what this copy's runs are made among
 
 	history *history
 	mu      sync.Mutex // held for the control runs that one trial makes for all
@@ -79,14 +80,14 @@ func (t *Tests) require(r *Requirement, confirmed bool) {
 func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 	earlier := w.Earlier
 	w = new(*w) // judge may mark it
-	run, tally, err := t.judge(ctx, w)
+	run, tally, err := t.judgeWork(ctx, w)
 	if err != nil {
 		return Result{}, err
 	}
 	if err := t.stage.CheckTestsNetwork(); err != nil && !tally.Met() {
 		return Result{}, err
 	}
-	if tally.Met() && len(run.PutBack) == len(w.Changes) && !w.Left.Changed() && !t.stage.Task.TestsGuard() {
+	if tally.Met() && len(run.PutBack) == len(w.Changes) && !w.Left.Changed() && !tally.Processes && !t.stage.Task.TestsGuard() {
 		// This was the baseline again, and it has come to pass since it was checked.
 		t.stage.Cache.Forget(t.memoKey())
 		return Result{}, t.alreadyPasses(t.required, nil)
@@ -96,7 +97,7 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if len(unprinted) > 0 && earlier == nil {
+	if len(unprinted) > 0 && earlier == nil && w.Running == nil {
 		if failed, err := t.passesAgain(ctx, w, unprinted); err != nil {
 			return Result{}, err
 		} else if failed != nil {

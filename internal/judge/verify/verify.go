@@ -31,7 +31,13 @@ type Work struct {
 	// AllowedHosts are those that the agent could reach besides its model.
 	AllowedHosts []string
 
+	// Running is what the agent left running, or nil. LostProcesses says that it left some which are gone, and which may have mattered.
+	Running       *Running
+	LostProcesses bool
+
 	setUpAgain bool // the tests need setup to run on Changes first
+	// performs says that this stands for a solution that must be run anew for its processes, and ofSolution that it is such a run.
+	performs, ofSolution bool
 }
 
 // Verifier judges one signal of one task. It is safe for concurrent use.

@@ -116,6 +116,7 @@ type miner struct {
 	sealer      *seal.Sealer
 	leave       seal.Filter
 	environment environment
+	services    string // their tables
 	issues      *issues
 	// teach asks for comments that explain the format.
 	teach bool
@@ -136,6 +137,9 @@ func newMiner(ctx context.Context, h *stage.Host, r Recipe, repo, revision strin
 	}
 	var err error
 	if m.issues, err = openIssues(r, m.repo.Dir); err != nil {
+		return nil, err
+	}
+	if m.services, err = r.serviceTables(h); err != nil {
 		return nil, err
 	}
 	if m.head, err = resolve(ctx, m.repo, revision); err == nil {

@@ -43,6 +43,8 @@ type Recipe struct {
 	// Image or Dockerfile, if set, takes the place of the machine's toolchains.
 	Image, Dockerfile string
 	Timeout           time.Duration
+	// Services are what the tests need, each as NAME:PORT=COMMAND or as a TOML file of [needs.NAME] tables.
+	Services []string
 	// Issues are exports of issues and pull requests, and GH lets gh be asked for those that they lack.
 	Issues []string
 	GH     bool

@@ -40,7 +40,7 @@ func (m *miner) fingerprint(o Options) digest.Digest {
 	if recipe.Setup != nil {
 		setup, recipe.Setup = "given "+*recipe.Setup, nil
 	}
-	return digest.OfParts(fmt.Sprintf("%#v", recipe), setup, m.Host.Runner.Name(), m.Host.Machine.Fingerprint().String(), m.environment.key.String(), m.issues.key.String())
+	return digest.OfParts(fmt.Sprintf("%#v", recipe), setup, m.Host.Runner.Name(), m.Host.Machine.Fingerprint().String(), m.environment.key.String(), m.issues.key.String()+m.services)
 }
 
 func (r *run) all(ctx context.Context, commits []*commit) error {

@@ -127,6 +127,7 @@ func (m *miner) render(d *draft, dir string) []byte {
 	f.WriteString("checkout = true\n")
 	f.key("tag", d.tag, "What git describe says in the workspace.")
 	m.environment.render(f)
+	f.WriteString(m.services)
 	if d.setup.Run != "" {
 		f.table("setup", "Runs once, with the network, before the agent. Its result is kept.")
 		f.key("run", d.setup.Run)

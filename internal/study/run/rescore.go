@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/episode"
 	"github.com/trvs/trvs/internal/judge/evidence"
 	"github.com/trvs/trvs/internal/judge/task"
+	"github.com/trvs/trvs/internal/judge/verify"
 	"github.com/trvs/trvs/internal/study/freeze"
 	"github.com/trvs/trvs/internal/study/suite"
 )
@@ -109,6 +111,13 @@ func (r *Run) savedAttempt(ctx context.Context, p *episode.Prepared, trial int) 
 	}
 	a, here := saved.Attempt, p.NewAttempt(ctx, saved.Attempt.Agent, trial).Place
 	a.Trial, a.Usage, a.Place.TestsNetwork, a.Place.Toolchains = trial, e.Usage, here.TestsNetwork, here.Toolchains
+	var then verify.Tally
+	if a.LeftRunning && saved.Detail(task.SignalTests).Decode(&then) == nil {
+		if then.Processes && !then.Met() { // they did harm, so the files would earn too much
+			return nil, verify.Gone()
+		}
+		a.FilesSuffice = !then.Processes && reflect.DeepEqual(saved.Task.Tests, p.Task.Tests)
+	}
 	if a.Exit != nil {
 		a.Exit.Duration = task.Seconds(e.AgentSeconds).Duration().Round(time.Millisecond)
 	}

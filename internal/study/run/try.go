@@ -16,6 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/judge/ask"
 	"github.com/trvs/trvs/internal/judge/episode"
 	"github.com/trvs/trvs/internal/judge/evidence"
+	"github.com/trvs/trvs/internal/judge/verify"
 )
 
 // Try runs one trial and saves its episode. It tells the side's ledger of the attempt, but records no entry.
@@ -75,8 +76,12 @@ func (r *trying) try(ctx, grace context.Context) (Outcome, error) {
 		if err != nil {
 			return r.unscored(ctx, t.Number, work, err)
 		}
+		defer work.Release()
 		if err = r.consult(grace, p, work); err == nil {
 			ep, err = p.Judge(grace, work)
+		}
+		if r.recovered && fault.CodeOf(err) == verify.ProcessesGone {
+			r.attempt.State = Dropped // or each later command would fail on it again
 		}
 		if err != nil {
 			return r.unscored(grace, t.Number, work, err)

@@ -140,8 +140,11 @@ func Tools(t testing.TB, programs ...string) v1.Layer {
 		}
 	}
 	for _, program := range programs {
-		path := testenv.Program(t, "/usr/bin/"+program)
-		add("bin/"+program, path)
+		if !filepath.IsAbs(program) {
+			program = "/usr/bin/" + program
+		}
+		path := testenv.Program(t, program)
+		add("bin/"+filepath.Base(program), path)
 		listed, _ := exec.CommandContext(t.Context(), testenv.Program(t, "ldd"), path).Output()
 		for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(listed), -1) {
 			add(library[1:], library)
