@@ -37,10 +37,15 @@ var jsonDocuments = []document{
 	{"gate", "study/report.Ruling", "For a batch, `candidates` has each one's ruling."},
 	{"mine", "study/mine.Summary", "See [why commits are skipped](values.md#skipped-commits)."},
 	{"audit", "study/audit.Report", "`sound` counts all tasks that are not unsound."},
+	{"verify-run", "study/run.Verification", "See [the outcomes](values.md#outcomes-of-verifying)."},
+	{"needs", "study/inventory.Inventory", "`needs.lock` holds a part of this."},
 	{"doctor", "judge/doctor.Report", "This is for the machine."},
 	{"doctor --preset", "engine.AgentCheck", "This is for one agent."},
 	{"cache", "engine.CacheSurvey", "`cache prune` gives the same."},
 	{"receipt.json", "judge/evidence.Receipt", "`eval-one` prints the same."},
+	{"execution_facts", "judge/evidence.Facts", "This part of a receipt says where the episode ran, and what really held there."},
+	{"trace.json", "judge/evidence.Trace", "This says who the agent was, and what was left out of its changeset."},
+	{"conduct.json", "core/behaviour.Conduct", "A behaviour task's episode has this."},
 	{"episode.json", "judge/evidence.Manifest", "This is an episode's manifest."},
 	{"journal.jsonl", "study/run.Entry", "Each line is one of these."},
 }
@@ -160,17 +165,32 @@ func (k *keyLister) field(at place, owner *ast.StructType, field *ast.Field, pre
 	if len(field.Names) > 0 {
 		name = field.Names[0].Name
 	}
-	if doc != "" && k.tag == "json" {
-		k.rows = append(k.rows, []string{code(path[1:]), k.inJSON(owner, doc)})
-	} else if doc != "" {
-		k.rows = append(k.rows, []string{code(path[1:]), k.src.meaning(field, name, doc)})
+	addRow := func() {
+		// Each key that users write must be explained. Most names in JSON speak for themselves.
+		if k.tag == "toml" {
+			k.rows = append(k.rows, []string{code(path[1:]), k.src.meaning(field, name, doc)})
+		} else {
+			k.rows = append(k.rows, []string{code(path[1:]), strings.TrimSpace(k.inJSON(owner, doc) + k.src.choices(at.typeName(field.Type)))})
+		}
 	}
-	if isTable := k.list(at, field.Type, path); isTable || doc != "" {
-		return
+	if doc != "" {
+		addRow()
 	}
-	// Each key that users write must be explained. Most names in JSON speak for themselves.
-	if k.tag == "toml" {
-		k.src.meaning(field, name, doc)
+	if isTable := k.list(at, field.Type, path); !isTable && doc == "" {
+		addRow()
 	}
-	k.rows = append(k.rows, []string{code(path[1:]), ""})
+}
+
+// choices lists the constants of a type of words, in brackets.
+func (s *source) choices(typ string) string {
+	var words []string
+	for _, v := range s.values {
+		if word := stringOf(v.expr); v.typ == typ && typ != "" && word != "" && errorCode(v) == "" {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 0 {
+		return ""
+	}
+	return " (" + codes(words, ", ") + ")"
 }
