@@ -23,8 +23,9 @@ for name in [n for n in dir(check) if n.startswith("test_")]:
 results = [line.split() for line in open(sys.argv[1])]
 json.dump({"tests": [{"name": name, "status": status} for status, name in results]}, open(sys.argv[3], "w"))
 `
-	proOldTest = "from lib import add\n\ndef test_old():\n    assert add(0, 0) == 0\n"
-	proTests   = "--- a/check.py\n+++ b/check.py\n@@ -4 +4,4 @@\n     assert add(0, 0) == 0\n+\n+def test_new():\n+    assert add(1, 2) == 3\n"
+	// The patch of tests changes only their data, so a decoy must be made of the whole file.
+	proOldTest = "from lib import add\nPAIR = 3, 0\n\ndef test_old():\n    assert add(0, 0) == 0\n\ndef test_new():\n    assert add(*PAIR) == 3\n"
+	proTests   = "--- a/check.py\n+++ b/check.py\n@@ -1,3 +1,3 @@\n from lib import add\n-PAIR = 3, 0\n+PAIR = 1, 2\n \n"
 	proGold    = "--- a/lib.py\n+++ b/lib.py\n@@ -1 +1 @@\n-add = lambda a, b: a - b\n+add = lambda a, b: a + b\n"
 )
 

@@ -97,6 +97,9 @@ func (t *Tests) layDecoys(ctx context.Context, b *box.Box, changes tree.Changese
 	if err != nil {
 		return nil, err
 	}
+	if laid, err := t.layPatched(ctx, b, hidden); laid || err != nil {
+		return nil, err
+	}
 	var outside tree.Changeset
 	done := map[string]bool{}
 	for _, d := range slices.Concat(t.controls.Decoys[:]...) {

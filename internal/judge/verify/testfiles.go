@@ -76,6 +76,12 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 		return nil, err
 	}
 	s := newSieve(tests, t.spec.Run)
+	if patched, err := t.siftPatched(ctx, s, hidden); err != nil {
+		return nil, err
+	} else if patched {
+		tests.Files = s.files()
+		return decoy.FindCandidates(tests), nil
+	}
 	for _, file := range slices.Sorted(maps.Keys(hidden)) {
 		if mayBeTest(hidden[file]) {
 			if err := t.sift(ctx, s, hidden[file], decoy.File{Hidden: true}); err != nil {
