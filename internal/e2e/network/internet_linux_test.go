@@ -57,6 +57,7 @@ func TestTheWayOut(t *testing.T) {
 			everywhere(t, nil, `
 for host in `+far+` [`+far6+`] far.test far; do says far http://$host/; done
 echoes `+far+` 40000
+for again in 1 2; do says far -m 30 --local-port 40000 --ignore-content-length -H 'Connection: close' http://far/; done
 head -c 3000000 /dev/urandom >/tmp/sent; curl -sf --data-binary @/tmp/sent http://far/echo | cmp - /tmp/sent
 for host in localhost 0.0.0.0 `+machine+` [`+machine6+`] [::ffff:`+machine+`] 203.0.113.7 machine.test loop.test 192.0.0.1 192.0.0.3; do
 	says nothing http://$host:`+localPort+`/

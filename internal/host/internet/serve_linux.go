@@ -25,7 +25,7 @@ import (
 	"github.com/trvs/trvs/internal/host/egress"
 )
 
-// What one private network can cost this process. Past maxFlows, a connection is refused, and a UDP flow ends the oldest.
+// What one private network can cost this process. Past maxFlows, a connection waits, and a UDP flow ends the oldest.
 const (
 	maxFlows    = 512
 	tcpBuffer   = 256 << 10
@@ -62,6 +62,8 @@ func Serve(socket *os.File, resolvers []netip.Addr) (stop func(), err error) {
 	l, sack := newLink(socket), tcpip.TCPSACKEnabled(true)
 	if err := cmp.Or(
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &sack),
+		// With no listener to hand it to, a connection in TIME-WAIT would drop a new one from the same port for a minute.
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPTimeWaitTimeoutOption(0))),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcpBuffer, Max: tcpBuffer}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcpBuffer, Max: tcpBuffer}),
 		s.CreateNIC(nic, l), s.SetPromiscuousMode(nic, true), s.SetSpoofing(nic, true), // it answers for every address
@@ -107,7 +109,7 @@ func (e *edge) dial(network string, to netip.AddrPort) (net.Conn, error) {
 // connect accepts a connection only once the other side has, so that a client can go on to its next address.
 func (e *edge) connect(r *tcp.ForwarderRequest) {
 	if !e.conns.TryAcquire(1) {
-		r.Complete(true)
+		r.Complete(false) // the client will ask again
 		return
 	}
 	defer e.conns.Release(1)

@@ -16,6 +16,8 @@ func BenchmarkLaunch(b *testing.B) {
 	plain := runner.Command{Argv: []string{"/bin/true"}, Dir: runner.Work}
 	offline := plain
 	offline.Offline = true
+	private := offline
+	private.Internet = true
 	limited := offline
 	limited.Limits = runner.Limits{Memory: 1 << 30, Processes: 1000, Disk: 1 << 30}
 	large := layered(b)
@@ -41,6 +43,7 @@ func BenchmarkLaunch(b *testing.B) {
 		{"trusted-local", local.New(), runnertest.NewSite(b), plain},
 		{"no overlay", s, runnertest.NewSite(b), offline},
 		{"online", s, layered(b), plain},
+		{"internet", s, layered(b), private},
 		{"1 file", s, layered(b), offline},
 		{"10000 files", s, large, offline},
 		{"limits", s, layered(b), limited},
