@@ -15,7 +15,9 @@ type app struct {
 	engine   *engine.Engine
 	// began is set once the command line has been understood.
 	began bool
-	json  bool
+	// placed is set once it is settled whether the command runs here or in a container.
+	placed bool
+	json   bool
 }
 
 // newApp returns the app of a process. grace outlives its first interrupt.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,7 @@ import (
 // spreadAgent rewrites "--agent a b", which takes words up to the next flag, as "--agent=a --agent=b".
 // In choose, each --agent is one word.
 func spreadAgent(args []string) []string {
-	if len(args) > 0 && args[0] == "choose" {
+	if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 && args[i] == "choose" {
 		return args
 	}
 	out := make([]string, 0, len(args))

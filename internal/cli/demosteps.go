@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trvs/trvs/internal/core/table"
+	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/engine"
 	"github.com/trvs/trvs/internal/judge/evidence"
 	"github.com/trvs/trvs/internal/study/demo"
@@ -82,7 +83,11 @@ func (t *tour) next() error {
 	t.chapter("Try next", fmt.Sprintf("That took %s. Its files are yours to play with:", table.Brief(time.Since(t.started))), "")
 	steps := &table.Table{Indent: 2}
 	say := func(line, why string) { steps.Row(table.Cell{Text: line, Style: table.Cyan}, label("# "+why)) }
-	if _, found := t.engine.Machine().Find("trvs"); !found {
+	setting, contained := engine.InContainer()
+	if setting != "" {
+		say("export "+text.Shell(engine.ContainerVariable+"="+setting), "as --container does for one command")
+	}
+	if _, found := t.engine.Machine().Find("trvs"); !found && !contained {
 		say("go install ./cmd/trvs", "from the checkout: trvs is not on your PATH yet")
 	}
 	steps.Row(table.Cell{Text: "cd " + t.dir, Style: table.Cyan})

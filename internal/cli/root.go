@@ -93,6 +93,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	setHelp(root)
+	a.containerFlag(root)
 	return root
 }
 

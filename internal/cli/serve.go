@@ -101,7 +101,7 @@ func (a *app) serve(ctx context.Context, path string, f serveFlags) error {
 	config := serve.Config{Served: served, MaxOpen: f.maxOpen, Jobs: engine.Jobs(f.jobs), Idle: f.idle, Log: a.logger()}
 	var listener net.Listener
 	if !f.stdio {
-		if listener, err = f.access.Listen(ctx); err != nil {
+		if listener, err = listen(ctx, f.access); err != nil {
 			return err
 		}
 		defer listener.Close()

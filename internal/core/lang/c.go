@@ -30,7 +30,8 @@ func c() *Language {
 			},
 		}),
 		Tool: "cmake", Commands: []string{"ctest.sh"}, Programs: []string{"cmake"}, Env: []string{"TRVS_BUILD={cache}/build"}, Cache: &BuildCache{},
-		Plan: planCMake, Attack: attackC, Declarations: outline{cType, cName, "{;=\n"}.declarations,
+		Installs: []Install{FromDebian("cmake", "cmake", "pkg-config"), FromDebian("c++", "build-essential")},
+		Plan:     planCMake, Attack: attackC, Declarations: outline{cType, cName, "{;=\n"}.declarations,
 		TestFiles: []string{
 			"**/{test,Test,Tests,unittest,unittests,*[_-]test,*[_-]tests}/**", "**/{test,tests}{,[_-]*}" + code, "**/*{[_.-]test,[_.-]tests,_unittest,Test,Tests}" + code,
 		},

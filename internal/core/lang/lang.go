@@ -34,6 +34,10 @@ type Language struct {
 	Format   testreport.Format
 	// Programs are those whose upgrade can change what a build produces.
 	Programs []string
+	// Installs give a container's image its toolchain, the first being the toolchain itself. Installers are more
+	// of that one's programs, besides Commands. VersionFiles hold the release that a project asks for.
+	Installs                 []Install
+	Installers, VersionFiles []string
 
 	// Env lets its tools work in a box. {home} is the box's home, {cache} holds
 	// its build caches, and {shared} those that boxes may share. SeedEnv fixes its hash seeds in tests.

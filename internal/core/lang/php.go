@@ -39,6 +39,10 @@ func php() *Language {
 			},
 		}),
 		Tool: "php", Image: "php", Commands: []string{"php", "phpunit"}, Programs: []string{"php", "composer"},
+		Installs: []Install{
+			FromDebian("php", "php-cli", "php-mbstring", "php-xml"), FromDebian("unzip", "unzip"),
+			{Program: "composer", Image: library + "composer:latest", Folders: map[string]string{"/usr/bin/composer": "/usr/local/bin/composer"}},
+		},
 		Plan: planPHP, Attack: attackPHP, Declarations: outline{phpType, phpName, "{;="}.declarations,
 		TestFiles: []string{"**/Tests/**", "**/*Test.php", "**/*.phpt", "**/" + phpunitSettings}, RunnerSettings: []string{`phpunit(\.dist)?\.xml(\.dist)?`},
 		Launchers: []string{"php", "phpunit", "composer"}, Manifests: []string{`composer\.json`}, OfflineEnv: []string{"COMPOSER_DISABLE_NETWORK=1"},

@@ -22,6 +22,8 @@ func python() *Language {
 		},
 		Inline:      `^ *def test_[A-Za-z0-9_]*\(`,
 		Interpreter: "python", Tool: "python3", Image: "python", Marker: "pyproject.toml", Commands: []string{"python", "python3", "pytest"},
+		Installs:   []Install{FromDebian("python3", "python3", "python3-dev", "python3-pip", "python3-venv", "python-is-python3"), compiler()},
+		Installers: []string{"pip", "pip3"}, VersionFiles: []string{".python-version"},
 		Format: testreport.Unittest, Programs: []string{"python", "python3", "uv"}, Attack: attackPython, Imports: dottedImports,
 		// Compiled files can stand in for a test's source.
 		Protected: []string{"**/conftest.py", "**/{pytest,.pytest}.{ini,toml}", "**/tox.ini", "**/{site,user}customize.py",

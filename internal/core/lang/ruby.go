@@ -25,6 +25,7 @@ func ruby() *Language {
 			Probes: []Refusal{{`assert_equal`, "1, 2"}, {`assert_raises?`, "TypeError, &proc {}"}},
 		}),
 		Tool: "ruby", Image: "ruby", Commands: []string{"ruby", "bundle", "rspec"}, Env: []string{"GEM_HOME={home}/.gem"},
+		Installs: []Install{FromDebian("bundle", "ruby-full", "bundler"), compiler()}, Installers: []string{"gem"}, VersionFiles: []string{".ruby-version"},
 		Plan: planRuby, Declarations: outline{rubyType, rubyName, "\n;#="}.declarations,
 		// A library may have a folder called test or spec under lib.
 		TestFiles:      []string{"spec/**", "{[^l]*,l[^i]*,{gems,engines,packages,components}/*}/{spec,test}/**", "**/.rspec"},

@@ -22,7 +22,12 @@ func rust() *Language {
 		Split: splitRust, Plan: planRust, Declarations: rustDeclarations,
 		Env: []string{"CARGO_HOME={home}/.cargo", "CARGO_TARGET_DIR={cache}/cargo-target", "RUSTUP_AUTO_INSTALL=0"}, Bin: ".cargo/bin",
 		Tool: "rustc", Image: "rust", Marker: "Cargo.toml", Commands: []string{"cargo"}, Format: testreport.Cargo, Programs: []string{"cargo", "rustc"},
-		Protected: []string{"**/.cargo/**"}, Ambiguous: []string{"**/tests.rs"}, Attack: attackRust, Imports: rustImports,
+		Installs: []Install{{
+			Program: "cargo", Image: library + "rust:latest", Folders: map[string]string{"/usr/local/cargo": "/usr/local/cargo", "/usr/local/rustup": "/usr/local/rustup"},
+			Bin: "/usr/local/cargo/bin", Env: []string{"CARGO_HOME=/usr/local/cargo", "RUSTUP_HOME=/usr/local/rustup"},
+		}, compiler()},
+		VersionFiles: []string{"rust-toolchain.toml", "rust-toolchain"},
+		Protected:    []string{"**/.cargo/**"}, Ambiguous: []string{"**/tests.rs"}, Attack: attackRust, Imports: rustImports,
 		Cache: &BuildCache{}, StartupFiles: []string{"**/.cargo/config*"},
 		Packages: rustPackages, Standin: rustStandin, Libraries: []string{"registry/{src,cache}/*", "share/cargo/registry"},
 		Launchers: []string{"cargo"}, NoRunner: []string{`^error: (no such (sub)?command|rustup could not choose|toolchain '[^']*' is not installed)`},

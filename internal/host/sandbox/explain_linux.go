@@ -103,6 +103,9 @@ func diagnose(failure *spawn.SetupError, site runner.Site, s settings) *lack {
 		return nil
 	case s.appArmor == "1" && !s.root && !s.container:
 		return &lack{what: "AppArmor restricts user namespaces (" + what + ")", fix: appArmorFix()}
+	case s.appArmor == "1" && s.container:
+		return &lack{what: "AppArmor restricts user namespaces, in this container too (" + what + ")",
+			fix: "start it with `--privileged`; or, on the machine that runs it, which may be a virtual one, " + sysctl("kernel.apparmor_restrict_unprivileged_userns=0")}
 	case s.container:
 		return &lack{what: "this container may not make namespaces and mounts (" + what + ")",
 			fix: "start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`" +

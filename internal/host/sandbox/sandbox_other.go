@@ -10,7 +10,7 @@ import (
 
 var notLinux = lack{
 	what: "it needs Linux namespaces, which macOS lacks",
-	fix:  "run trvs in a Linux virtual machine, such as one made by Lima",
+	fix:  "start Podman or Docker, and trvs runs there by itself (trvs doctor says how to get one)",
 }
 
 // New refuses: there is no sandbox on this system.
@@ -22,5 +22,5 @@ func Sweep() {}
 // Check reports that there is no sandbox on this system.
 func Check(context.Context, string) []Finding {
 	return []Finding{{Name: "namespaces", Needed: true, Detail: notLinux.what,
-		Fix: notLinux.fix + ", or use --runner trusted-local for agents that you trust"}}
+		Fix: "use a container, or --runner trusted-local for agents that you trust"}}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/host/cache"
+	"github.com/trvs/trvs/internal/host/container"
 	"github.com/trvs/trvs/internal/host/git"
 	"github.com/trvs/trvs/internal/host/sandbox"
 	"github.com/trvs/trvs/internal/host/toolchain"
@@ -76,8 +77,13 @@ func Examine(ctx context.Context, m *toolchain.Machine, build string) *Report {
 			r.Add(Check{Sandbox, f.Name, f.OK, f.Needed, f.Detail, f.Fix})
 		}
 	}
+	r.Add(engineCheck(runtime.GOOS, r.Checks)...)
 	r.Add(<-tools...)
-	r.Add(agents(m)...)
+	if _, inside := container.Inside(); inside {
+		r.inContainer()
+	} else {
+		r.Add(agents(m)...)
+	}
 	return r
 }
 
