@@ -50,7 +50,7 @@ func importHarborCommand(a *app) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use: "harbor DIR -o SUITE", Short: "Make a suite of Harbor tasks",
-		Long: "Make a task of each single-container Harbor task at or below DIR.\n\n" + importExits,
+		Long: "Make a task of each Harbor task at or below DIR.\n\n" + importExits,
 		Args: operands("DIR"), ValidArgsFunction: folders, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := harbor.Import(cmd.Context(), args[0], output, o)

@@ -42,7 +42,7 @@ echo $((! $?)) >/logs/verifier/reward.txt; exit 5`,
 	receipt := scores(t, dir, imported, 1, "test ! -e /tests; test ! -e /solution; test -d /logs/agent; "+work)
 	contains(t, saved(dir, receipt, "changes.diff"), "+++ b/etc/setting")
 	facts := receipt.Field("execution_facts")
-	contains(t, facts.Field("sandbox").Field("tests_network").String(), "unrestricted")
+	contains(t, facts.Field("sandbox").Field("tests_network").String(), "internet")
 	contains(t, facts.Field("image").Field("uid").String()+facts.Field("image").Field("changes").String(), `0"/"`)
 	inHome(t, dir, "empty", 0, "verify-episode "+episodeDir(receipt))
 	scores(t, dir, imported, 0, work+"; chmod 644 key")
@@ -118,6 +118,12 @@ func TestHarborAgentBreaksTheRunner(t *testing.T) {
 	scores(t, dir, imported, 0, ": >no-runner")
 }
 
+// onTheMachinesNetwork lets the imported task reach a test's own server.
+func onTheMachinesNetwork(t *testing.T, dir string) {
+	t.Helper()
+	shell(t, dir, "sed -i -e s/internet/unrestricted/ -e /^keep_running/d -e /^entrypoint/d "+imported+"/task.toml")
+}
+
 func TestHarborScriptMeetsAnOutage(t *testing.T) {
 	var outages atomic.Int32 // how many of the next requests fail
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -131,6 +137,7 @@ func TestHarborScriptMeetsAnOutage(t *testing.T) {
 		"tests/test.sh": "#!/bin/bash\nexec 3<>/dev/tcp/" + strings.Replace(service.Listener.Addr().String(), ":", "/", 1) +
 			"\nprintf 'GET / HTTP/1.0\\r\\n\\r\\n' >&3; read _ status _ <&3\n{ [ $status = 200 ] && cat earned || echo 0; } >/logs/verifier/reward.txt",
 	})
+	onTheMachinesNetwork(t, dir)
 	scores(t, dir, imported, 1, "echo 1.0 >earned")
 	outages.Store(1)
 	scores(t, dir, imported, 0.5, "echo 0.5 >earned")
@@ -147,6 +154,7 @@ func TestAStrangersDockerfileReachesNoLocalService(t *testing.T) {
 			` && printf "GET / HTTP/1.0\r\n\r\n" >&3 && read _ <&3' || true` + "\n",
 		"tests/test.sh": "cat /earned >/logs/verifier/reward.txt || echo 0 >/logs/verifier/reward.txt",
 	})
+	onTheMachinesNetwork(t, dir)
 	receipt := scores(t, dir, imported, 1, "echo 1 >/earned")
 	if inHome(t, dir, "empty", 0, "verify-episode "+episodeDir(receipt)); requests.Load() != 1 {
 		t.Errorf("the service had %d requests, want only that of the author's build", requests.Load())

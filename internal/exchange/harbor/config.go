@@ -1,4 +1,4 @@
-// Package harbor takes Harbor's single-container tasks in, and writes ours out in that form.
+// Package harbor takes Harbor's tasks in, and writes ours out in that form.
 //
 // An imported task is an ordinary one, whose subject is its whole image and
 // whose tests write a reward file. What cannot be honoured is refused by name.
@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/exchange/convert"
 	"github.com/trvs/trvs/internal/judge/agent"
 )
@@ -24,6 +26,7 @@ const (
 	environmentDir  = "environment"
 	dockerfile      = environmentDir + "/Dockerfile"
 	testScript      = "tests/test.sh"
+	testsDockerfile = "tests/Dockerfile"
 	solveScript     = "solution/solve.sh"
 )
 
@@ -37,21 +40,23 @@ const (
 // several types, or is refused whatever it holds. An unknown key is refused too,
 // since it may change what the task means.
 type config struct {
-	Version       any `toml:"version,omitempty"`
-	SchemaVersion any `toml:"schema_version,omitempty"`
-	Source        any `toml:"source,omitempty"`
-	Artifacts     any `toml:"artifacts,omitempty"`
-	Task          any `toml:"task,omitempty"`
-	Metadata      any `toml:"metadata,omitempty"`
-	Strategy      any `toml:"multi_step_reward_strategy,omitempty"`
-	Steps         any `toml:"steps,omitempty"`
+	Version       any   `toml:"version,omitempty"`
+	SchemaVersion any   `toml:"schema_version,omitempty"`
+	Source        any   `toml:"source,omitempty"`
+	Name          any   `toml:"name,omitempty"`
+	Description   any   `toml:"description,omitempty"`
+	Artifacts     []any `toml:"artifacts,omitempty"`
+	Task          any   `toml:"task,omitempty"`
+	Metadata      any   `toml:"metadata,omitempty"`
+	Strategy      any   `toml:"multi_step_reward_strategy,omitempty"`
+	Steps         any   `toml:"steps,omitempty"`
 
 	Agent    phase `toml:"agent"`
 	Verifier struct {
 		phase
 		Env         map[string]string `toml:"env,omitempty"`
 		Mode        string            `toml:"environment_mode,omitempty"`
-		Environment any               `toml:"environment,omitempty"`
+		Environment *environment      `toml:"environment,omitempty"`
 		Collect     any               `toml:"collect,omitempty"`
 	} `toml:"verifier"`
 	Solution struct {
@@ -84,9 +89,32 @@ type environment struct {
 	GPUs          int64             `toml:"gpus,omitempty"`
 	GPUTypes      any               `toml:"gpu_types,omitempty"`
 	TPU           any               `toml:"tpu,omitempty"`
-	Healthcheck   any               `toml:"healthcheck,omitempty"`
+	Healthcheck   *healthcheck      `toml:"healthcheck,omitempty"`
+	ImageCommand  bool              `toml:"use_image_command,omitempty"`
 	MCPServers    any               `toml:"mcp_servers,omitempty"`
 	SkillsDir     any               `toml:"skills_dir,omitempty"`
+}
+
+type healthcheck struct {
+	Command       string `toml:"command"`
+	Interval      any    `toml:"interval_sec,omitempty"`
+	Timeout       any    `toml:"timeout_sec,omitempty"`
+	StartPeriod   any    `toml:"start_period_sec,omitempty"`
+	StartInterval any    `toml:"start_interval_sec,omitempty"`
+	Retries       int    `toml:"retries,omitempty"`
+}
+
+// Harbor's defaults for a healthcheck.
+const (
+	healthInterval = 5 * time.Second
+	healthTimeout  = 30 * time.Second
+	healthRetries  = 3
+)
+
+// patience is how long a health check may take to pass. A slow machine is never given less than two minutes.
+func patience(startPeriod, interval, timeout time.Duration, retries int) string {
+	seconds := startPeriod.Seconds() + float64(cmp.Or(retries, healthRetries))*(interval+timeout).Seconds()
+	return fmt.Sprintf("%.0fs", min(max(seconds, 120), 24*60*60))
 }
 
 func given(v any) bool {
@@ -96,46 +124,59 @@ func given(v any) bool {
 
 // unsupported names what the task asks for that trvs cannot honour.
 func (c *config) unsupported() (names []string) {
-	e := c.Environment
-	other := func(user any) bool { return user != nil && user != "root" && fmt.Sprint(user) != "0" }
-	for name, asked := range map[string]bool{
-		"steps":                          given(c.Steps),
-		"GPUs":                           e.GPUs > 0,
-		"a TPU":                          given(e.TPU),
-		"the system " + e.OS:             e.OS != "" && !strings.EqualFold(e.OS, "linux"),
-		"a healthcheck":                  given(e.Healthcheck),
-		"MCP servers":                    given(e.MCPServers),
-		"skills":                         given(e.SkillsDir),
-		"a separate verifier":            cmp.Or(c.Verifier.Mode, "shared") != "shared" || given(c.Verifier.Environment),
-		"verifier.collect":               given(c.Verifier.Collect),
-		"a phase with a user of its own": other(c.Agent.User) || other(c.Verifier.User),
-	} {
+	note := func(asked bool, name string) {
 		if asked {
 			names = append(names, name)
 		}
 	}
-	for _, p := range []phase{c.Agent, c.Verifier.phase} {
-		if mode := c.network(p); mode != public && mode != noNetwork {
-			names = append(names, "network_mode "+mode)
-		}
+	mode := c.Verifier.Mode
+	note(given(c.Steps), "steps")
+	note(given(c.Verifier.Collect), "verifier.collect")
+	note(mode != "" && mode != separate && (mode != "shared" || c.Verifier.Environment != nil), "environment_mode "+mode)
+	for e, p := range map[*environment]phase{&c.Environment: c.Agent, new(c.verifierEnvironment()): c.Verifier.phase} {
+		note(e.GPUs > 0, "GPUs")
+		note(given(e.TPU), "a TPU")
+		note(e.OS != "" && !strings.EqualFold(e.OS, "linux"), "the system "+e.OS)
+		note(given(e.MCPServers), "MCP servers")
+		note(given(e.SkillsDir), "skills")
+		note(e.ImageCommand, "use_image_command")
+		note(e.network(p) != public && e.network(p) != noNetwork, "network_mode "+e.network(p))
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return xslices.Distinct(names)
 }
 
-func (c *config) network(p phase) string {
+const separate = "separate"
+
+func (c *config) isSeparate() bool {
+	return c.Verifier.Mode == separate || c.Verifier.Environment != nil
+}
+
+// verifierEnvironment returns the settings that the tests run under.
+func (c *config) verifierEnvironment() environment {
+	return *cmp.Or(c.Verifier.Environment, &c.Environment)
+}
+
+func (e environment) network(p phase) string {
 	fallback := public
-	if allow := c.Environment.AllowInternet; allow != nil && !*allow {
+	if e.AllowInternet != nil && !*e.AllowInternet {
 		fallback = noNetwork
 	}
-	return cmp.Or(p.Network, c.Environment.Network, fallback)
+	return cmp.Or(p.Network, e.Network, fallback)
 }
 
 // networkOr returns the network of a phase. closed is what it gets with none.
-func (c *config) networkOr(p phase, closed agent.Network) agent.Network {
-	if c.network(p) == public {
-		return agent.Unrestricted
+func (e environment) networkOr(p phase, closed agent.Network) agent.Network {
+	if e.network(p) == public {
+		return agent.Internet
 	}
 	return closed
+}
+
+func (p phase) user() string {
+	if p.User == nil {
+		return ""
+	}
+	return fmt.Sprint(p.User)
 }
 
 // values converts the loose keys, and keeps the first refusal.
@@ -156,6 +197,20 @@ func (v *values) duration(key string, seconds any, fallback string) string {
 		v.refuse("its %s is %v, and must be a number of seconds above zero", key, seconds)
 	}
 	return strconv.FormatFloat(n, 'f', -1, 64) + "s"
+}
+
+// patience converts the times of a healthcheck.
+func (v *values) patience(h *healthcheck) string {
+	of := func(seconds any, fallback time.Duration) time.Duration {
+		d, err := time.ParseDuration(fmt.Sprint(seconds) + "s")
+		if seconds == nil {
+			return fallback
+		} else if err != nil || d < 0 {
+			v.refuse("its healthcheck has the time %v, which must be a number of seconds", seconds)
+		}
+		return d
+	}
+	return patience(of(h.StartPeriod, 0), of(h.Interval, healthInterval), of(h.Timeout, healthTimeout), h.Retries)
 }
 
 // size prefers megabytes to the older spelling, such as "2G". Both count in powers of 1024.

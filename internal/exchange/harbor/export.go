@@ -13,8 +13,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/trvs/trvs/internal/core/digest"
+	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/exchange/convert"
 	"github.com/trvs/trvs/internal/host/box"
+	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -73,7 +75,7 @@ func exportable(t *task.Task) error {
 	known := strings.Fields("version instructions subject setup agent tests solution reward limits environment")
 	for key := range t.Document().Members() {
 		if !slices.Contains(known, key) {
-			return convert.Refuse("Harbor has no form for its [%s]", key)
+			return convert.Refuse("trvs does not write its [%s] in Harbor's form", key)
 		}
 	}
 	e := t.Environment
@@ -82,10 +84,12 @@ func exportable(t *task.Task) error {
 		return convert.Refuse("it is judged by more than its tests")
 	case t.Scope() == box.OfFolder:
 		return convert.Refuse("its subject is a folder of an image, whose history Harbor would show")
-	case e != nil && e.Build == nil && t.ImageReference() == "":
+	case e != nil && e.Build == nil && t.ImageReference() == "" || t.Separate() && t.Tests.Environment.Build == nil && t.Verifier().ImageReference() == "":
 		return convert.Refuse("its image is a file of this machine").Then("push it to a registry, and name it by that")
 	case t.Scope() == box.OfSubject && e != nil && (e.Build != nil || !t.Tests.Files.IsZero() || t.Solution != nil && !t.Solution.Files.IsZero()):
 		return convert.Refuse("it has a subject of its own, and also a Dockerfile or files for the image")
+	case t.Separate() && (t.Agent.KeepRunning || len(t.Tests.Environment.Ready) > 0):
+		return convert.Refuse("Harbor's separate verifier has no healthcheck, and finds nothing that the agent left running")
 	case t.Scope() == box.OfSubject && (t.Tests.Format == task.RewardFile || t.Tests.Format == task.MarkedLog):
 		return convert.Refuse("it has a subject of its own, and tests of the format %q", t.Tests.Format)
 	}
@@ -105,11 +109,27 @@ func configOf(t *task.Task) *config {
 	c.Environment.MemoryMB, c.Environment.StorageMB = t.Limits.Memory>>20, t.Limits.Disk>>20
 	if e := t.Environment; e != nil {
 		c.Environment.Env = variablesOf(e.Env)
-		if e.User != "" {
-			c.Agent.User, c.Verifier.User = e.User, e.User
+		if user := cmp.Or(t.Agent.User, e.User); user != "" {
+			c.Agent.User = user
+		}
+		if user := cmp.Or(t.Tests.User, cmp.Or(t.Tests.Environment, e).User); user != "" {
+			c.Verifier.User = user
+		}
+		if len(e.Ready) > 0 {
+			c.Environment.Healthcheck = healthcheckOf(e)
 		}
 	}
 	return c
+}
+
+// healthcheckOf tries for as long as e would.
+func healthcheckOf(e *task.Environment) *healthcheck {
+	h := &healthcheck{Command: text.Shell(e.Ready...), Retries: 1}
+	if len(e.Ready) == 3 && e.Ready[0] == "bash" && e.Ready[1] == "-c" {
+		h.Command = e.Ready[2]
+	}
+	h.StartPeriod = max(0, e.ReadyTimeout.Duration()-healthInterval-healthTimeout).Seconds()
+	return h
 }
 
 func variablesOf(entries []string) map[string]string {
@@ -140,29 +160,38 @@ func layFiles(ctx context.Context, blobs store.Reader, files tree.Changeset, to 
 
 // exportWhole writes a task that has Harbor's shape already.
 func exportWhole(ctx context.Context, t *task.Task, c *config, to stack.Stack) (err error) {
-	e, solution := t.Environment, cmp.Or(t.Solution, &task.Solution{Run: []string{"/" + solveScript}})
+	solution := cmp.Or(t.Solution, &task.Solution{Run: []string{"/" + solveScript}})
 	var fits, solves bool
 	c.Verifier.Env, fits = scriptVariables(t.Tests.Run, testScript)
 	c.Solution.Env, solves = scriptVariables(solution.Run, solveScript)
 	if !fits || !solves || t.Tests.Format != task.RewardFile || !t.Tests.Hidden.IsZero() || len(t.Tests.Remove) > 0 || t.Setup != nil && stage.Shown(t.Setup.Run) != logFolders {
 		return convert.Refuse("its subject is a whole image, but it has a setup, or other scripts than /%s and /%s", testScript, solveScript)
 	}
-	lists := map[string]digest.Digest{task.TestsDir: t.Tests.Files, task.SolutionDir: solution.Files}
-	if c.Environment.Workdir = e.Workdir; e.Build == nil {
-		c.Environment.Image = t.ImageReference()
-	} else {
-		lists[environmentDir], c.Environment.BuildTimeout = e.Build.Context, float64(e.Build.Timeout)
-	}
-	for dir, list := range lists {
+	for dir, list := range map[string]digest.Digest{task.TestsDir: t.Tests.Files, task.SolutionDir: solution.Files} {
 		if err := lay(ctx, t, list, to, dir); err != nil {
 			return err
 		}
 	}
-	if e.Build != nil {
-		return to.WriteFile(dockerfile, []byte(e.Build.Dockerfile))
+	if err := exportImage(ctx, t, &c.Environment, to, environmentDir); err != nil || !t.Separate() {
+		return err
 	}
-	_, err = to.Mkdirs(environmentDir)
-	return err
+	return exportVerifier(ctx, t, c, to)
+}
+
+// exportImage names a task's image in e, or writes its Dockerfile and context into dir.
+func exportImage(ctx context.Context, t *task.Task, e *environment, to stack.Stack, dir string) error {
+	own := t.Environment
+	if e.Workdir = own.Workdir; own.Build == nil {
+		e.Image = t.ImageReference()
+		_, err := to.Mkdirs(dir)
+		return err
+	}
+	if d, err := image.ParseDockerfile(own.Build.Dockerfile); err != nil || d.Starts() && !own.Entrypoint {
+		return cmp.Or(err, error(convert.Refuse("Harbor would follow its Dockerfile's ENTRYPOINT or HEALTHCHECK, and the task does not").
+			Then("set entrypoint = true, or take those lines out")))
+	}
+	e.BuildTimeout = float64(own.Build.Timeout)
+	return cmp.Or(lay(ctx, t, own.Build.Context, to, dir), to.WriteFile(dir+"/Dockerfile", []byte(own.Build.Dockerfile)))
 }
 
 // scriptVariables undoes [script], and reports whether argv has that form.
@@ -170,7 +199,7 @@ func scriptVariables(argv []string, name string) (map[string]string, bool) {
 	if len(argv) == 0 || argv[len(argv)-1] != "/"+name {
 		return nil, false
 	}
-	words := slices.DeleteFunc(slices.Clone(argv[:len(argv)-1]), func(w string) bool { return w == "env" || w == "bash" })
+	words := slices.DeleteFunc(slices.Clone(argv[:len(argv)-1]), func(w string) bool { return w == "env" || w == "bash" || w == "-c" || w == startInImage })
 	return variablesOf(words), !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(w, "=") })
 }
 

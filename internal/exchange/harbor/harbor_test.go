@@ -1,6 +1,7 @@
 package harbor
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"slices"
@@ -36,7 +37,7 @@ func TestSettings(t *testing.T) {
 	importOne(t, dir, config)
 	k, err := task.ReadKeys(dir + "/tasks/t")
 	got := []any{k.Agent.Timeout, k.Agent.Network, k.Tests.Timeout, k.Tests.Network, k.Environment.Image, k.Environment.Dockerfile, k.Limits.Memory, k.Limits.Disk}
-	if want := []any{"90s", "unrestricted", "1.5s", "disabled", "org/x:1", "", "2GiB", "100MiB"}; err != nil || !slices.Equal(got, want) {
+	if want := []any{"90s", "internet", "1.5s", "disabled", "org/x:1", "", "2GiB", "100MiB"}; err != nil || !slices.Equal(got, want) {
 		t.Fatalf("got %q (%v), want %q", got, err, want)
 	}
 	if run, _ := k.Tests.Run.([]any); !slices.Equal(run, []any{"env", "T=none", "bash", "/tests/test.sh"}) {
@@ -71,13 +72,34 @@ func TestCanaryIsNotShown(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestTheVerifiersImage(t *testing.T) {
+	const prebuilt, copied = "environment.docker_image = 'agent'\nenvironment.workdir = '/w'\n", "verifier.environment_mode = 'separate'\n"
 	for want, changed := range map[string]files{
-		"Docker Compose": {"environment/docker-compose.yaml": ""}, "GPUs": {configFile: "environment.gpus = 1"}, "steps": {configFile: "[[steps]]\nname = 'a'"},
-		"allowlist": {configFile: "verifier.network_mode = 'allowlist'"}, "separate verifier": {configFile: "verifier.environment_mode = 'separate'"},
-		"user of its own": {configFile: "agent.user = 1000"}, "windows": {configFile: "environment.os = 'windows'"}, "healthcheck": {configFile: "environment.healthcheck.command = 'x'"},
+		"judge   ":              {configFile: prebuilt + "verifier.environment.docker_image = 'judge'", testsDockerfile: "FROM b"},
+		" tests/Dockerfile /w ": {configFile: prebuilt + copied, testsDockerfile: "FROM b"},
+		"agent  /w tests":       {configFile: prebuilt + copied},
+	} {
+		dir := t.TempDir()
+		result := importOne(t, dir, changed)
+		k, err := task.ReadKeys(dir + "/tasks/t")
+		e, laid := k.Tests.Environment, cmp.Or(k.Tests.Files, new(""))
+		if got := strings.Join([]string{e.Image, e.Dockerfile, e.Workdir, *laid}, " "); got != want || k.Agent.KeepRunning != nil {
+			t.Errorf("got %q (%v, %v), want %q, and nothing kept running", got, result, err, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	const separately = "verifier.environment.cpus = 1\n"
+	for want, changed := range map[string]files{
+		"verifier.collect": {configFile: "[[verifier.collect]]\ncommand = 'x'"}, "GPUs": {configFile: "environment.gpus = 1"}, "steps": {configFile: "[[steps]]\nname = 'a'"},
+		"allowlist": {configFile: "verifier.network_mode = 'allowlist'"}, "environment_mode shared": {configFile: separately + "verifier.environment_mode = 'shared'"},
+		"a TPU": {configFile: "verifier.environment.tpu.type = 'v4'"}, "windows": {configFile: "environment.os = 'windows'"}, "healthcheck": {configFile: "environment.healthcheck = { command = 'x', timeout_sec = 'long' }"},
+		"of the service db": {configFile: separately + "artifacts = [{ source = '/a', service = 'db' }]"}, `hold "out"`: {configFile: separately + "artifacts = ['out']"},
+		"trajectory.json": {configFile: separately + "artifacts = ['/logs/agent/trajectory.json']"}, testsDockerfile: {configFile: separately, testsDockerfile: "FROM a\nONBUILD RUN x"},
+		"Compose for its verifier": {configFile: separately, "tests/docker-compose.yaml": ""}, "setup_files": {"setup_files/a": ""},
 		"variable KEY": {configFile: "environment.env.A = '${KEY}'"}, "quantum": {configFile: "environment.quantum = true"}, "timeout_sec": {configFile: "agent.timeout_sec = 'soon'"},
-		"multi-stage": {dockerfile: "FROM a\nFROM b"}, "CR LF": {testScript: "#!/bin/sh\r\n"}, instructionFile: {instructionFile: " \n"},
+		"ADD of a URL": {dockerfile: "FROM a\nADD https://example.com/a /"}, "CR LF": {testScript: "#!/bin/sh\r\n"}, instructionFile: {instructionFile: " \n"},
 		"workdir": {configFile: "environment.workdir = 'app'"},
 	} {
 		dir := t.TempDir()

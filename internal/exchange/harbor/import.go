@@ -6,12 +6,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/fault"
@@ -22,11 +20,12 @@ import (
 	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/stack"
 	"github.com/trvs/trvs/internal/judge/agent"
+	"github.com/trvs/trvs/internal/judge/need"
 	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/study/suite"
 )
 
-// logFolders is the setup of every imported task, whose scripts count on these folders.
+// logFolders is a setup that export can drop, since Harbor makes these folders itself.
 const logFolders = "mkdir -p /logs/agent /logs/artifacts /logs/verifier"
 
 // Options change how tasks are imported.
@@ -121,8 +120,11 @@ func readConfig(from stack.Stack) (*config, error) {
 		return nil, err
 	}
 	names := c.unsupported()
-	if has(from, environmentDir+"/docker-compose.yaml") || has(from, environmentDir+"/docker-compose.yml") {
-		names = append(names, "Docker Compose")
+	if c.isSeparate() && composeFile(from, task.TestsDir) != "" {
+		names = append(names, "Docker Compose for its verifier")
+	}
+	if has(from, "setup_files") {
+		names = append(names, "setup_files")
 	}
 	if len(names) > 0 {
 		return nil, convert.Refuse("it needs %s", strings.Join(names, " and ")).Then("run it with Harbor")
@@ -141,17 +143,20 @@ func importTask(ctx context.Context, from, to stack.Stack, o Options) error {
 	}
 	v := new(values)
 	f := c.taskFile(v, o)
-	folders := []string{task.TestsDir}
-	if f.Environment.Image != "" && (!o.Build || !has(from, dockerfile)) {
-		if err = image.CheckName(f.Environment.Image); image.IsPath(f.Environment.Image) {
-			err = convert.Refuse("its docker_image is a path")
+	compose := composeFile(from, environmentDir)
+	if compose != "" {
+		if err := addCompose(ctx, from, to, compose, f); err != nil {
+			return err
 		}
-	} else {
-		f.Environment.Image, f.Environment.Dockerfile, folders = "", dockerfile, append(folders, environmentDir)
-		f.Environment.BuildTimeout, err = v.duration("build_timeout_sec", c.Environment.BuildTimeout, "10m"), checkDockerfile(from)
 	}
-	if err == nil && !has(from, dockerfile) {
-		err = addUploads(ctx, from, to, f)
+	folders := []string{task.TestsDir}
+	switch e := &f.Environment; {
+	case e.Image == "" || o.Build && has(from, dockerfile):
+		folders, err = append(folders, environmentDir), useDockerfile(from, dockerfile, e)
+	case has(from, dockerfile) || compose != "":
+		err = checkImage(e.Image)
+	default:
+		err = cmp.Or(checkImage(e.Image), addUploads(ctx, from, to, e))
 	}
 	if err != nil {
 		return err
@@ -159,14 +164,26 @@ func importTask(ctx context.Context, from, to stack.Stack, o Options) error {
 	if has(from, solveScript) {
 		folders = append(folders, task.SolutionDir)
 	}
-	if err := copyFolders(ctx, from, to, folders); err != nil {
-		return err
+	for _, name := range folders {
+		if err := copyFolder(ctx, from, name, to, name); err != nil {
+			return err
+		}
 	}
-	if f.Tests.Script, err = script(to, testScript, v.variables(c.Verifier.Env)); err == nil && has(from, solveScript) {
+	if c.isSeparate() {
+		err = c.addVerifier(v, to, f, o)
+	} else {
+		f.Tests.Script, err = script(to, testScript, v.variables(c.Verifier.Env))
+	}
+	if err == nil && has(from, solveScript) {
 		f.Solution, err = script(to, solveScript, v.variables(c.Solution.Env))
 	}
 	if err := errors.Join(err, v.err); err != nil {
 		return err
+	}
+	for _, e := range []*convert.Environment{&f.Environment, f.Tests.Environment} {
+		if e != nil && e.Dockerfile == "" {
+			e.BuildTimeout = ""
+		}
 	}
 	written, err := f.Text("Imported from Harbor.")
 	if err != nil {
@@ -181,7 +198,7 @@ func withoutCanary(instructions string) string {
 }
 
 // addUploads gives a prebuilt image the files of environment/, which Harbor copies into its working folder.
-func addUploads(ctx context.Context, from, to stack.Stack, f *convert.TaskFile) error {
+func addUploads(ctx context.Context, from, to stack.Stack, e *convert.Environment) error {
 	uploads, err := from.Child(environmentDir)
 	if err != nil {
 		return err
@@ -189,45 +206,51 @@ func addUploads(ctx context.Context, from, to stack.Stack, f *convert.TaskFile) 
 	if names, err := uploads.Dir.Names(); err != nil || len(names) == 0 {
 		return err
 	}
-	into, err := to.Mkdirs(environmentDir + "/files")
-	if err != nil {
+	if err := copyFolder(ctx, from, environmentDir, to, environmentDir+"/files"); err != nil {
 		return err
 	}
-	if err := uploads.Dir.CopyTo(ctx, into[0]); err != nil {
-		return err
-	}
-	e := &f.Environment
 	steps := "FROM " + e.Image + "\nWORKDIR " + text.Shell(cmp.Or(e.Workdir, ".")) + "\nCOPY files/ ./\n"
-	e.Image, e.Dockerfile = "", dockerfile
 	if err := to.WriteFile(dockerfile, []byte(steps)); err != nil {
 		return err
 	}
-	return checkDockerfile(to)
+	return useDockerfile(to, dockerfile, e)
 }
 
-func checkDockerfile(from stack.Stack) error {
-	written, err := readText(from, dockerfile, image.MaxDockerfile)
-	if err == nil {
-		_, err = image.ParseDockerfile(written)
+func checkImage(name string) error {
+	if image.IsPath(name) {
+		return convert.Refuse("its image %s is a path", name)
 	}
+	return image.CheckName(name)
+}
+
+// useDockerfile has e built from a Dockerfile, which must be one that can be built.
+func useDockerfile(from stack.Stack, name string, e *convert.Environment) error {
+	e.Image, e.Dockerfile = "", name
+	_, err := readDockerfile(from, name)
 	return err
 }
 
-func copyFolders(ctx context.Context, from, to stack.Stack, names []string) error {
-	for _, name := range names {
-		n, err := from.Child(name)
-		if err != nil {
-			return err
-		}
-		into, err := to.Mkdirs(name)
-		if err != nil {
-			return err
-		}
-		if err := n.Dir.CopyTo(ctx, into[0]); err != nil {
-			return err
-		}
+func readDockerfile(from stack.Stack, name string) (string, error) {
+	written, err := readText(from, name, image.MaxDockerfile)
+	if err != nil {
+		return "", err
 	}
-	return nil
+	if _, err = image.ParseDockerfile(written); name != dockerfile {
+		err = fault.At(name, err)
+	}
+	return written, err
+}
+
+func copyFolder(ctx context.Context, from stack.Stack, name string, to stack.Stack, as string) error {
+	n, err := from.Lookup(name)
+	if err != nil {
+		return err
+	}
+	into, err := to.Mkdirs(as)
+	if err != nil {
+		return err
+	}
+	return n.Dir.CopyTo(ctx, into[0])
 }
 
 // script returns the command that starts a script as Harbor does: by its first line, or else with bash.
@@ -240,30 +263,39 @@ func script(dir stack.Stack, name string, env map[string]string) (s convert.Scri
 	if bytes.HasSuffix(first, []byte("\r")) {
 		return s, convert.Refuse("its %s has CR LF line ends, which no shell runs", name).Then("save it with LF, or clone with core.autocrlf off")
 	}
-	for _, key := range slices.Sorted(maps.Keys(env)) {
-		s.Run = append(s.Run, key+"="+env[key])
-	}
-	if len(s.Run) > 0 {
-		s.Run = slices.Insert(s.Run, 0, "env")
-	}
-	if !bytes.HasPrefix(data, []byte("#!")) {
+	if s.Run = withVariables(env); !bytes.HasPrefix(data, []byte("#!")) {
 		s.Run = append(s.Run, "bash")
 	}
 	s.Run, s.Files = append(s.Run, "/"+name), path.Dir(name)
 	return s, os.Chmod(filepath.Join(dir[0], name), 0o755)
 }
 
+// withVariables returns the words that begin a command which has more variables.
+func withVariables(env map[string]string) []string {
+	if len(env) == 0 {
+		return nil
+	}
+	return append([]string{"env"}, need.Assignments(env)...)
+}
+
+func (e environment) convert(v *values) convert.Environment {
+	return convert.Environment{
+		Image: e.Image, Workdir: e.Workdir, Env: v.variables(e.Env), Entrypoint: true,
+		BuildTimeout: v.duration("build_timeout_sec", e.BuildTimeout, "10m"),
+	}
+}
+
 func (c *config) taskFile(v *values, o Options) *convert.TaskFile {
 	f, e := new(convert.TaskFile), c.Environment
-	f.Subject.Folder, f.Setup.Run = "/", []string{"sh", "-c", logFolders}
-	f.Environment.Image, f.Environment.Workdir, f.Environment.Env = e.Image, e.Workdir, v.variables(e.Env)
-	if c.Agent.User != nil || c.Verifier.User != nil {
-		f.Environment.User = "root"
+	f.Subject.Folder, f.Environment = "/", e.convert(v)
+	if h := e.Healthcheck; h != nil {
+		f.Environment.Ready, f.Environment.ReadyTimeout = []string{"bash", "-c", h.Command}, v.patience(h)
 	}
+	f.Agent.User, f.Tests.User, f.Agent.KeepRunning = c.Agent.user(), c.Verifier.user(), !c.isSeparate()
 	// With no network an agent still reaches its model, which in Harbor runs outside.
-	f.Agent.Timeout, f.Agent.Network = v.duration("agent.timeout_sec", c.Agent.Timeout, "24h"), c.networkOr(c.Agent, agent.Model)
-	f.Tests.Timeout, f.Tests.Network = v.duration("verifier.timeout_sec", c.Verifier.Timeout, "10m"), c.networkOr(c.Verifier.phase, agent.Disabled)
-	if o.Offline {
+	f.Agent.Timeout, f.Agent.Network = v.duration("agent.timeout_sec", c.Agent.Timeout, "24h"), e.networkOr(c.Agent, agent.Model)
+	f.Tests.Timeout = v.duration("verifier.timeout_sec", c.Verifier.Timeout, "10m")
+	if f.Tests.Network = c.verifierEnvironment().networkOr(c.Verifier.phase, agent.Disabled); o.Offline {
 		f.Agent.Network, f.Tests.Network = agent.Model, agent.Disabled
 	}
 	f.Tests.Format, f.Tests.Protected = task.RewardFile, []string{task.TestsDir}

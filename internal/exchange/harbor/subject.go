@@ -96,6 +96,8 @@ func dockerfileFor(t *task.Task, base, workdir string, hasFiles bool) string {
 	fmt.Fprintf(&d, "FROM %s\n", base)
 	if t.Environment == nil {
 		d.WriteString("ENV PATH=/root/.local/bin:/root/go/bin:/root/.cargo/bin:$PATH LANG=C.UTF-8 TZ=UTC PYTHONDONTWRITEBYTECODE=1\n")
+	} else if !t.Environment.Entrypoint {
+		d.WriteString("ENTRYPOINT []\nHEALTHCHECK NONE\n")
 	}
 	quoted, _ := json.Marshal(workdir) // a task's text is UTF-8
 	fmt.Fprintf(&d, "WORKDIR %s\n", quoted)

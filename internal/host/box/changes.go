@@ -34,10 +34,8 @@ func (b *Box) Changes(ctx context.Context, into store.Writer) (tree.Changeset, L
 	if err != nil {
 		return nil, left, err
 	}
-	slices.SortStableFunc(found, func(x, y stack.Difference) int { return cmp.Compare(size(x.After), size(y.After)) })
-	found = append(slices.DeleteFunc(slices.Clone(found), func(d stack.Difference) bool { return !b.wants(d) }), slices.DeleteFunc(found, b.wants)...)
 	changes, room := make(tree.Changeset, 0, len(found)), int64(MaxChangedBytes)
-	for _, d := range found {
+	for _, d := range b.byPriority(found) {
 		e, n := tree.Entry{Path: d.Path, Kind: d.After.Kind}, size(d.After)
 		if room -= n; n > tree.MaxChangedFile || room < 0 {
 			left.pastLimit(d.Path)
@@ -128,6 +126,13 @@ func (b *Box) compare(ctx context.Context, before, after stack.Stack, tracked []
 		},
 	}.Run(ctx, before, after)
 	return slices.Concat(found, created.kept(), wanted.kept()), allIgnored, err
+}
+
+// byPriority puts the wanted files ahead of the others, and among each the smallest first.
+func (b *Box) byPriority(found []stack.Difference) []stack.Difference {
+	slices.SortStableFunc(found, func(x, y stack.Difference) int { return cmp.Compare(size(x.After), size(y.After)) })
+	others := slices.DeleteFunc(slices.Clone(found), b.wants)
+	return append(slices.DeleteFunc(found, func(d stack.Difference) bool { return !b.wants(d) }), others...)
 }
 
 func (b *Box) wants(d stack.Difference) bool {

@@ -26,3 +26,11 @@ func TestAnInstalledPackageDoesNotCrowdOutASourceFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArtifactIsKeptFirst(t *testing.T) {
+	b := &Box{spec: Spec{System: &System{Wanted: []string{"app/out"}}}}
+	got := b.byPriority([]stack.Difference{{Path: "app/output"}, {Path: "app/out/model"}, {Path: "usr/lib"}})
+	if len(got) != 3 || got[0].Path != "app/out/model" || got[1].Path != "app/output" {
+		t.Errorf("got the order %v", got)
+	}
+}

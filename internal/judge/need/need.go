@@ -134,6 +134,8 @@ type Keys struct {
 	Aliases []string `toml:"aliases"`
 	// Image is an image for the service alone, named as in [environment]. Without one it runs as the task's other commands do.
 	Image string `toml:"image"`
+	// Dockerfile is the path of one that builds the service's image, in place of image. Its folder is the context.
+	Dockerfile string `toml:"dockerfile"`
 	// Entrypoint overrides that image's ENTRYPOINT. An empty list clears it.
 	Entrypoint *[]string `toml:"entrypoint"`
 	// User overrides that image's user.

@@ -33,7 +33,7 @@ type Server struct {
 	After   []string `json:"after,omitempty"`
 	Aliases []string `json:"aliases,omitempty"`
 
-	// Image is the id of its own image, if it has one.
+	// Image is the id of its own image, if it has one, or of the base that its Dockerfile builds on.
 	Image digest.Digest `json:"image,omitzero"`
 	// Entrypoint, User and Workdir override the image's own. An empty Entrypoint clears it.
 	Entrypoint *[]string `json:"entrypoint,omitzero"`
@@ -54,7 +54,7 @@ func (s *Server) Command(entrypoint, cmd []string) []string {
 
 func serviceKind() kind {
 	return kind{
-		keys:      []string{"run", "ready", "port", "timeout", "variables", "run_env", "after", "aliases", "image", "entrypoint", "user", "workdir"},
+		keys:      []string{"run", "ready", "port", "timeout", "variables", "run_env", "after", "aliases", "image", "dockerfile", "entrypoint", "user", "workdir"},
 		checkKeys: checkServiceKeys, check: checkServer, seal: pinImage,
 		probe: func(ctx context.Context, s *Set, n Need) (Met, error) { return Met{}, s.TryService(ctx, n.Server) },
 	}
@@ -62,7 +62,9 @@ func serviceKind() kind {
 
 func checkServiceKeys(at string, k Keys) error {
 	switch {
-	case k.Image != "":
+	case k.Image != "" && k.Dockerfile != "":
+		return fault.New(Invalid, "[%s] has both image and dockerfile", at).Then("keep one of them")
+	case k.Image != "" || k.Dockerfile != "":
 	case k.Entrypoint != nil || k.User != "" || k.Workdir != "":
 		return fault.New(Invalid, "[%s] has entrypoint, user or workdir, but no image", at).Then("add image, or take them out")
 	case k.Run == nil:

@@ -109,6 +109,11 @@ func (s Spec) imageLists() (lists []digest.Digest) {
 			lists = append(lists, e.Build.Context)
 		}
 	}
+	for _, name := range s.Services() {
+		if b := s.ServiceBuilds[name]; b != nil {
+			lists = append(lists, b.Context)
+		}
+	}
 	if s.Solution != nil {
 		lists = append(lists, s.Solution.Files)
 	}
@@ -121,6 +126,7 @@ func (s Spec) checkEnvironment() error {
 	}
 	e := s.Environment
 	if e == nil {
+		s.ServiceBuilds = nil // a service may have an image where the task has none
 		if s.Subject.Folder != "" || len(s.imageLists()) > 0 || s.Agent.User != "" || s.Tests != nil && (s.Tests.Format == RewardFile || s.Tests.User != "") {
 			return needsImage()
 		}

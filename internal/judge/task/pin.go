@@ -18,6 +18,9 @@ import (
 
 // images pins the task's images, and seals what is laid into them.
 func (a *admission) images(ctx context.Context, spec *Spec, own []string) (err error) {
+	if err := a.serviceBuilds(ctx, spec, own); err != nil {
+		return err
+	}
 	if err := a.environment(ctx, "environment", a.keys.Environment, spec.Environment, own); err != nil || spec.Tests == nil {
 		return err
 	}
@@ -32,6 +35,22 @@ func (a *admission) images(ctx context.Context, spec *Spec, own []string) (err e
 		}
 	}
 	return a.environment(ctx, "tests.environment", keys, spec.Tests.Environment, own)
+}
+
+func (a *admission) serviceBuilds(ctx context.Context, spec *Spec, own []string) (err error) {
+	for _, name := range spec.Services() {
+		file, b := a.keys.Needs[name].Dockerfile, &Build{Timeout: Seconds(defaultBuildTimeout.Seconds())}
+		if file == "" {
+			continue
+		} else if spec.ServiceBuilds == nil {
+			spec.ServiceBuilds = map[string]*Build{}
+		}
+		spec.ServiceBuilds[name] = b
+		if spec.Needs[name].Server.Image, err = a.build(ctx, "needs."+name+".dockerfile", file, b, own); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // environment completes e, which may be nil, from the table at.

@@ -31,10 +31,10 @@ func (s Spec) Backgrounds() bool { return s.Agent.KeepRunning || s.Boots() || le
 // ServiceTask returns the task as one that runs in a service's own image, or nil if that has none.
 func (t *Task) ServiceTask(name string) *Task {
 	s := t.Needs[name].Server
-	if s.Image.IsZero() {
+	if s.Image.IsZero() && t.ServiceBuilds[name] == nil {
 		return nil
 	}
-	own := t.In(&Environment{Image: s.Image, User: s.User, Workdir: s.Workdir})
+	own := t.In(&Environment{Image: s.Image, Build: t.ServiceBuilds[name], User: s.User, Workdir: s.Workdir})
 	own.Spec = Spec{Subject: Subject{Tree: t.Subject.Tree, Folder: "/"}, Agent: Agent{Network: t.Agent.Network}, Limits: t.Limits, Environment: own.Environment}
 	own.Policy, own.Unmet = Policy{}, nil
 	return own
@@ -54,7 +54,7 @@ func (c *converter) server(at string, k need.Keys) *need.Server {
 		Variables: need.Assignments(k.Variables), RunEnv: need.Assignments(k.RunEnv), After: xslices.Distinct(k.After), Aliases: xslices.Distinct(k.Aliases),
 		Entrypoint: k.Entrypoint, User: k.User, Workdir: k.Workdir,
 	}
-	if k.Run != nil && k.Image == "" && len(s.Run) == 0 {
+	if k.Run != nil && k.Image+k.Dockerfile == "" && len(s.Run) == 0 {
 		c.refuse(at+".run", k.Run, "the command that starts the service")
 	}
 	if port, _ := k.Port.(int64); port >= 1 && port <= 65535 {

@@ -86,6 +86,9 @@ type Spec struct {
 	Tools   map[string]behaviour.Tool `json:"tools,omitempty"`
 	Expect  *behaviour.Expect         `json:"expect,omitzero"`
 	Judge   *Judge                    `json:"judge,omitzero"`
+
+	// ServiceBuilds has the Dockerfiles of the services that have one.
+	ServiceBuilds map[string]*Build `json:"service_builds,omitempty"`
 }
 
 // Subject is the tree that the agent starts from.
