@@ -25,6 +25,11 @@ func trvs(t *testing.T, dir string, want int, env []string, command string, args
 	return doc
 }
 
+func logs(t *testing.T, dir string) []byte {
+	out, _ := exec.CommandContext(t.Context(), "sh", "-c", `cat "$0"/out/*/*.log`, dir).CombinedOutput()
+	return out
+}
+
 // probes is the start of a script, which fails at the first expectation that is not met.
 const probes = `set -e
 says() { want=$1; shift; got=$(curl -gsf -m 60 "$@" || echo nothing); [ "$got" = "$want" ] || { echo "curl $*: $got, want $want" >&2; exit 1; }; }
@@ -46,8 +51,7 @@ tests = { run = "sh probe && test -e done", network = "internet" }
 	receipt := trvs(t, dir, 0, env, "eval-one task -o out", "--", "sh", "-c", "sh probe && : >done")
 	sandbox := receipt.Field("execution_facts").Field("sandbox")
 	if got := fmt.Sprint(receipt.Field("reward"), sandbox.Field("network"), sandbox.Field("tests_network")); got != `1.0 "internet" "internet"` {
-		logs, _ := exec.CommandContext(t.Context(), "sh", "-c", `cat "$0"/out/*/*.log`, dir).CombinedOutput()
-		t.Errorf("the reward and the networks are %s\n%s", got, logs)
+		t.Errorf("the reward and the networks are %s\n%s", got, logs(t, dir))
 	}
 }
 
@@ -83,6 +87,28 @@ for how in --no-proxytunnel --proxytunnel; do
 done
 says nothing -x `+userProxy+` --noproxy '' http://localhost:`+localPort+`/
 `)
+	})
+}
+
+func TestAServiceBesideTheWayOut(t *testing.T) {
+	inWorld(t, func(t *testing.T) {
+		dir := t.TempDir()
+		testenv.WriteFiles(t, dir, map[string]string{
+			"task/subject/serve": `socket S, 2, 1, 0; bind S, pack "S n x12", 2, 80 or die $!; listen S, 9; $SIG{PIPE} = "IGNORE";
+while (accept C, S) { sysread C, $_, 9999; print C "HTTP/1.0 200 OK\r\n\r\nservice"; close C }`,
+			"task/subject/probe": probes + "says service http://web/; says $1 http://proxied.test/; says nothing http://machine.test:" + localPort,
+			"task/task.toml": `version = "trvs.task.v1"
+instructions = "Do it."
+subject.path = "subject"
+needs.web = { kind = "service", run = "perl serve", port = 80 }
+agent.network = "internet"
+tests.run = "sh probe nothing && test -e done"
+`,
+		})
+		receipt := trvs(t, dir, 0, []string{"http_proxy=" + userProxy}, "eval-one task -o out", "--", "sh", "-c", "sh probe far && : >done")
+		if got := receipt.Field("reward").String(); got != "1.0" {
+			t.Errorf("the reward is %s\n%s", got, logs(t, dir))
+		}
 	})
 }
 

@@ -31,8 +31,6 @@ const (
 	tcpBuffer   = 256 << 10
 	dialTimeout = 30 * time.Second
 	udpIdle     = time.Minute
-	// linger lets what a command sent just before it ended reach the other side.
-	linger = time.Second
 )
 
 type edge struct {
@@ -53,10 +51,12 @@ func Serve(socket *os.File, resolvers []netip.Addr) (stop func(), err error) {
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol, ipv6.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
 	})
-	end := func() {
+	stop = func() {
 		cancel()
-		_ = socket.Close()
-		s.Destroy()
+		go func() { // the kernel takes tens of milliseconds to close a packet socket
+			_ = socket.Close()
+			s.Destroy()
+		}()
 	}
 	const nic = 1
 	l, sack := newLink(socket), tcpip.TCPSACKEnabled(true)
@@ -68,7 +68,7 @@ func Serve(socket *os.File, resolvers []netip.Addr) (stop func(), err error) {
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcpBuffer, Max: tcpBuffer}),
 		s.CreateNIC(nic, l), s.SetPromiscuousMode(nic, true), s.SetSpoofing(nic, true), // it answers for every address
 	); err != nil {
-		end()
+		stop()
 		return nil, fmt.Errorf("starting a network stack: %s", err)
 	}
 	s.SetRouteTable([]tcpip.Route{{Destination: header.IPv4EmptySubnet, NIC: nic}, {Destination: header.IPv6EmptySubnet, NIC: nic}})
@@ -79,7 +79,7 @@ func Serve(socket *os.File, resolvers []netip.Addr) (stop func(), err error) {
 	s.SetTransportProtocolHandler(tcp.ProtocolNumber, tcp.NewForwarder(s, tcpBuffer, maxFlows, e.connect).HandlePacket)
 	s.SetTransportProtocolHandler(udp.ProtocolNumber, e.startFlow)
 	go l.read()
-	return func() { time.AfterFunc(linger, end) }, nil
+	return stop, nil
 }
 
 func destination(id stack.TransportEndpointID) netip.AddrPort {

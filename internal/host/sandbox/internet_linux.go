@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,10 +35,15 @@ func openLowPorts() child.Step {
 func (l *launch) serveWayOut(socket *os.File) error {
 	resolvers, _ := internet.Resolvers(readText("/etc/resolv.conf"))
 	stop, err := internet.Serve(socket, resolvers)
-	if err == nil {
+	switch {
+	case err != nil:
+		return err
+	case l.cmd.Argv == nil: // a shared network, whose next command may be promised no way out
 		l.later(stop)
+	default: // what the command sent just before it ended may still be on its way
+		l.later(func() { time.AfterFunc(time.Second, stop) })
 	}
-	return err
+	return nil
 }
 
 // resolvConf returns the resolvers of a command that is online. They are read for each command, since a laptop changes networks.
