@@ -112,7 +112,8 @@ BEGIN {
   align(2); align(3)
   for (b = 1; b <= n[1]; b++) known[subject[1, b]] = 1
   for (o = 1; o <= n[3]; o++) own[key[3, o]] = 1
-  # The solution, for one, has all of the commit's already.
+  # The solution, for one, has all of the commit's already. A command that is yet to be moved does not count.
+  for (b = 1; b <= n[1]; b++) if (!mate[2, b] && mate[3, b]) count[3, text[3, mate[3, b]]]--
   for (t = 1; t <= n[2]; t++) if (!old[2, t] && count[3, text[2, t]] < count[2, text[2, t]]) lacking = 1
   for (t = 1; t <= n[2]; t++) if (!old[2, t] && lacking && subject[2, t] != "") {
     added[key[2, t]] = 1

@@ -25,6 +25,7 @@ func TestACMakeListKeepsTheAgentsWorkAndGetsTheCommitsTests(t *testing.T) {
 		{"the project declares tests its own way", lib, lib + "unit_test(sum)\n", "unit_test(sum a)\n" + lib, lib + "unit_test(sum)\n"},
 		{"both add the folder of tests", lib, lib + "enable_testing()\nadd_subdirectory(tests)\n", "add_subdirectory(tests)\n" + lib, lib + "enable_testing()\nadd_subdirectory(tests)\n"},
 		{"the commit removes a test", test + lib, lib, test + "a()\n" + lib, "a()\n" + lib},
+		{"the commit moves a command", lib + test + "enable_testing()\n", "enable_testing()\n" + lib + test, lib + test + "enable_testing()\n", "enable_testing()\n" + lib + test},
 		{"quotes, brackets and comments", odd, odd + test, odd + "a()\r\n", odd + "a()\n" + test},
 	} {
 		dir := t.TempDir()
