@@ -39,6 +39,8 @@ func (s *source) flunk(like assertion) string {
 		return ""
 	case s.syntax == javascript && s.tok(like.first).is("assert") && s.tok(like.first+1).is("."):
 		return "assert.ok(1 > 2)"
+	case s.syntax == golang && s.tok(like.first).is("assert", "require") && s.tok(like.verb+2).is("t"):
+		return s.tok(like.first).text + ".True(t, 1 > 2)"
 	case s.rules.Programs && strings.Contains(s.text, "gtest/gtest.h"):
 		return "EXPECT_TRUE(1 > 2)"
 	}

@@ -52,12 +52,15 @@ func (s *source) failing(like assertion, i int) string {
 			return call + "t, 1, 2)"
 		}
 	}
+	if statement := s.flunk(like); statement != "" {
+		return statement
+	}
 	for ; i >= 0 && s.syntax == golang; i-- {
 		if s.tok(i).is("T", "TB") && s.tok(i-2).is("testing") && s.tok(s.tok(i).parent+1).is("t") {
 			return "t.Fail()"
 		}
 	}
-	return cmp.Or(s.flunk(like), s.rules.Fail)
+	return s.rules.Fail
 }
 
 var exampleOutput = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)//\s*(unordered )?output:`) })

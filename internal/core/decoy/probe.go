@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/chroma/v2"
+
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/text"
 )
@@ -39,6 +41,10 @@ func (s *source) refusal(a assertion) string {
 		return verb + "(" + alsoRefused[verb] + ")"
 	case s.syntax == python && receiver.is("self") && strings.HasPrefix(verb, "assert") && !strings.HasSuffix(verb, "Logs") && s.needsArguments(a):
 		return "self." + verb + "()"
+	case s.syntax == python && slices.Contains([]string{"assert_called", "assert_called_once", "assert_called_with", "assert_called_once_with", "assert_any_call"}, verb):
+		return "__import__('unittest.mock').mock.Mock()." + verb + "()"
+	case s.syntax == python && (receiver.is("testing") || a.verb == a.first) && strings.HasPrefix(verb, "assert_") && s.needsArguments(a):
+		return s.textOf(span{s.dottedStart(a.verb), a.verb}) + "()" // as NumPy and pandas have them
 	case s.syntax != cLike && s.syntax != lang.Script || !s.isLibrarys(a):
 	case s.failingLike(a) != "":
 		return s.failingLike(a)
@@ -55,6 +61,14 @@ func (s *source) isLibrarys(a assertion) bool {
 	receiver := s.tok(a.verb - 2)
 	return !s.rules.Programs && (s.specMatcher(a) >= 0 || libraryVerb().MatchString(a.way) &&
 		(a.verb == a.first || s.rules.Ends || isCapital(receiver.text) || receiver.is("this", "self", "static")))
+}
+
+// dottedStart returns the first token of the name, such as a.b.c, that ends at i.
+func (s *source) dottedStart(i int) int {
+	for s.tok(i-1).is(".") && s.tok(i-2).kind == chroma.Name {
+		i -= 2
+	}
+	return i
 }
 
 // needsArguments reports whether a call of the assertion with none should raise, as one that was switched off does not.

@@ -22,6 +22,7 @@ func golang() *Language {
 			Opposites: [][2]string{
 				{"Equal", "NotEqual"}, {"EqualValues", "NotEqualValues"}, {"NoError", "Error"}, {"Nil", "NotNil"}, {"Zero", "NotZero"},
 				{"Empty", "NotEmpty"}, {"Contains", "NotContains"}, {"ErrorIs", "NotErrorIs"}, {"IsError", "NotIsError"}, {"Panics", "NotPanics"},
+				{"Greater", "LessOrEqual"}, {"Less", "GreaterOrEqual"}, {"Same", "NotSame"}, {"Regexp", "NotRegexp"},
 			},
 		},
 		Tool: "go", Image: "golang", Marker: "go.mod", Commands: []string{"go", "gotestsum"}, Format: testreport.Go, Programs: []string{"go"},
