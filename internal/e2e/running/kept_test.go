@@ -22,7 +22,7 @@ nginx -c /app/nginx.conf`
 func TestNginxIsLeftRunning(t *testing.T) {
 	eachUser(t, func(t *testing.T) {
 		f := start(t, map[string]string{
-			"task/task.toml": kept("servers", "solution.run = '''"+startNginx+"'''\n"),
+			"task/task.toml": kept("servers", "agent.network = 'internet'\ntests.network = 'internet'\nsolution.run = '''"+startNginx+"'''\n"),
 			"task/tests/test.sh": graded(`get() { exec 3<>/dev/tcp/localhost/80; printf 'GET %s HTTP/1.0\r\n\r\n' "$1" >&3; cat <&3; }
 get / | grep hello
 echo fresh >/www/new-$$; get /new-$$ | grep fresh
@@ -44,7 +44,7 @@ func TestLeftProcessesCannotReachTheTests(t *testing.T) {
 		f := start(t, map[string]string{
 			"task/task.toml":    kept("servers", ""),
 			"task/tests/secret": "canary",
-			"task/tests/test.sh": `test -e /app/looks || { echo 0 >/logs/verifier/reward.txt; exit; }
+			"task/tests/test.sh": `pgrep -f 'still printin[g]' || { echo 0 >/logs/verifier/reward.txt; exit; }
 awaitLook() { n=$(wc -l </app/looks); until (($(wc -l </app/looks) > n + 1)); do sleep 0.02; done; }
 echo 0 >/logs/verifier/reward.txt
 export -f awaitLook; bash -c 'awaitLook; : canary'
@@ -77,7 +77,7 @@ func TestOnlyAResultThatNeedsAProcessIsUnavailable(t *testing.T) {
 	push(t, "servers", v1.Config{})
 	const agent = "echo forty >answer; mkdir empty; ln -s answer link; rm /bin/ln; redis-server --port 0 --unixsocket /tmp/s &"
 	f.trvs(0, "eval . -o run -k 1 -- sh -c", agent)
-	testenv.Run(t, testenv.Command(t, f.dir, "rescore", "run", ".", "-o", "again"))
+	testenv.Run(t, testenv.Command(t, f.dir, "rescore", "run", "--suite", ".", "-o", "again"))
 	f.contains(rewards(f, "run"), "file=1 ", "neither=0 ", "socket=1 ")
 	f.contains(rewards(f, "again"), "file=1 ", "neither=0 ", "socket=PROCESSES_UNAVAILABLE ")
 	// The solution changes no file that the tests read, so doing nothing must not pass for it.
@@ -110,6 +110,16 @@ func TestEntrypointAndServicesLastUntilTheTests(t *testing.T) {
 		f.replays(f.scores(0, "noop"), true)
 		f.scores(0, "redis-cli -h cache shutdown; rm /start; kill -9 -1")
 	})
+}
+
+func TestTheWayOutIsEachPhasesOwn(t *testing.T) {
+	t.Parallel()
+	for networks, want := range map[string]string{"agent.network = 'internet'\n": "0", "tests.network = 'internet'\n": "1"} {
+		// No packet is sent: the way out is open for as long as trvs holds its packet socket.
+		f := start(t, map[string]string{"task/task.toml": kept("servers", networks), "task/tests/test.sh": graded(pong + "\ntest $(tail -n +2 /proc/net/packet | wc -l) = " + want)})
+		push(t, "servers", v1.Config{})
+		f.scores(1, "redis-server --daemonize yes")
+	}
 }
 
 func TestNothingOutlivesAKilledTrvs(t *testing.T) {

@@ -129,7 +129,7 @@ func rewards(f folder, run string) (words string) {
 		entry, _ := canon.Parse([]byte(line))
 		said := entry.Field("reward").String()
 		if fault, ok := entry.Get("fault"); ok && !fault.IsNull() {
-			said = fault.Field("code").Str()
+			said = fault.Field("cause").Str()
 		}
 		words += entry.Field("task").Str() + "=" + said + " "
 	}

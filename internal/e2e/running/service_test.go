@@ -57,7 +57,7 @@ func TestAServiceThatDoesNotStartIsNoZero(t *testing.T) {
 	} {
 		f := start(t, counter("[needs.it]\nkind = 'service'\n"+service))
 		f.contains(f.trvs(2, "eval-one task --preset noop"), append(says, "TASK_BLOCKED", "the service it")...)
-		f.contains(f.trvs(1, "needs task"), "blocked", "the service it")
+		f.contains(f.trvs(1, "needs task"), append(says[len(says)-1:], "blocked", "the service it")...)
 	}
 	f := start(t, counter(redis))
 	f.contains(f.trvs(2, "eval-one task --preset noop --runner trusted-local"), "POLICY_UNENFORCEABLE", "service")

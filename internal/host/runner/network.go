@@ -31,7 +31,7 @@ var ErrEnded = errors.New("the sandbox that kept the processes has ended")
 // Session is one sandbox in which several commands run, and in which what they leave goes on running.
 // While it lasts, nothing else may touch its site's scratch folder. It is safe for concurrent use.
 type Session interface {
-	// Run returns when the command itself has ended. A timeout, or the end of ctx, kills its process group alone.
+	// Run returns when the command itself has ended. A timeout, or the end of ctx, spares what it has put in the background.
 	Run(ctx context.Context, cmd Command) (Exit, error)
 	// Visit runs a command among the session's files and processes, which cannot see or signal it. It has
 	// the reserved folders of its own site, and all that it starts ends with it.

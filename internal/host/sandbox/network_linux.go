@@ -34,7 +34,9 @@ type network struct {
 
 	mu     sync.Mutex
 	relays map[int]*sharedRelay
-	wayOut *launch
+	// wayOut is nil until the way out is opened, and packets is its socket.
+	wayOut  *launch
+	packets *os.File
 }
 
 type sharedRelay struct {
@@ -109,8 +111,8 @@ func nested(inner, outer []syscall.SysProcIDMap) (lines []syscall.SysProcIDMap) 
 }
 
 // do has a child of the holder carry out l's steps, with all its rights. What they hand over lasts until l is closed.
-func (n *network) do(ctx context.Context, l *launch) error {
-	p, err := spawn.Stay(ctx, spawn.Job{Role: child.Init, Steps: l.steps, Extra: l.files, Receive: l.receive, Start: n.start}, 0)
+func (n *network) do(ctx context.Context, l *launch, receive func(child.Op, *os.File) error) error {
+	p, err := spawn.Stay(ctx, spawn.Job{Role: child.Init, Steps: l.steps, Extra: l.files, Receive: receive, Start: n.start}, 0)
 	if err != nil {
 		l.close()
 		return err
@@ -138,7 +140,7 @@ func (n *network) relay(ctx context.Context, ports []int) (release func(), err e
 		if n.relays[port] == nil {
 			l := new(launch)
 			if err = l.listen([]int{port}); err == nil {
-				err = n.do(ctx, l)
+				err = n.do(ctx, l, l.receive)
 			}
 			if err != nil {
 				break
@@ -163,13 +165,15 @@ func (n *network) Connect(ctx context.Context, internet bool) error {
 	case internet && n.wayOut == nil:
 		l := &launch{cmd: runner.Command{Offline: true, Internet: true}}
 		l.wayOut()
-		if err := n.do(ctx, l); err != nil {
+		if err := n.do(ctx, l, func(op child.Op, f *os.File) error {
+			n.packets = f
+			return l.receive(op, f)
+		}); err != nil {
 			return explained(err, runner.Site{})
 		}
 		n.wayOut = l
 	case !internet && n.wayOut != nil:
-		n.wayOut.close()
-		n.wayOut = new(launch)
+		_ = n.packets.Close() // at once: to close the launch would leave it open for a while
 	}
 	return nil
 }
@@ -200,7 +204,9 @@ func listensIn(table string, port int) bool {
 }
 
 func (n *network) Close() {
-	_ = n.Connect(context.Background(), false) // closing cannot fail
+	if n.wayOut != nil {
+		n.wayOut.close()
+	}
 	if n.holder != nil {
 		n.holder.End()
 	}

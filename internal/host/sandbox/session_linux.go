@@ -172,7 +172,7 @@ func (s *session) Snapshot(ctx context.Context, to string, largest int64) error 
 	if err != nil {
 		return err
 	}
-	err = s.network.do(ctx, &launch{steps: []child.Step{{Op: child.Snapshot, Source: from, Path: to, N: uint64(largest)}}})
+	err = s.network.do(ctx, &launch{steps: []child.Step{{Op: child.Snapshot, Source: from, Path: to, N: uint64(largest)}}}, nil)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return &os.PathError{Op: "copying what was changed", Path: to, Err: errno}
 	}

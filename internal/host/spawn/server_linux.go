@@ -138,7 +138,7 @@ func stop(pidfd *os.File, role string) {
 }
 
 // Admit is [Start] for a command of the init that did [child.Stay] on this socket. Only its streams can be chosen.
-// To end it kills its process group, and nothing else that it started.
+// To end it spares what it has put in the background.
 func (s *Server) Admit(_ string, _ syscall.SysProcAttr, stdio [3]*os.File, _ []*os.File) (*Process, error) {
 	control, theirs, err := newControl()
 	if err != nil {

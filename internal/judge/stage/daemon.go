@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/trvs/trvs/internal/core/clip"
@@ -137,7 +138,11 @@ func (d *daemon) check(ctx context.Context, network runner.Network, r readiness,
 func (d *daemon) giveUp(why, checkLog string) *unready {
 	d.session.Close()
 	<-d.done
-	return &unready{why, clip.Log{Data: append(d.log.Log().Data, checkLog...)}.Ending()}
+	own := d.log.Log()
+	if lines := strings.Split(strings.TrimSpace(own.Ending()), "\n"); lines[len(lines)-1] != "" {
+		why += fmt.Sprintf("; it last printed %.200q", lines[len(lines)-1])
+	}
+	return &unready{why, clip.Log{Data: append(own.Data, checkLog...)}.Ending()}
 }
 
 // A server that was only just started has nothing to say when it is up, but it stops computing.

@@ -49,8 +49,8 @@ func (s *Stage) imageReadiness() (r readiness) {
 // boots reports whether anything is to be started in the task's image, or waited for.
 func (s *Stage) boots() bool { return len(s.entrypoint())+len(s.imageReadiness().commands) > 0 }
 
-// Boots reports whether the tests, too, run beside an entrypoint, which may then be the agent's code.
-func (s *Stage) Boots() bool { return len(s.entrypoint()) > 0 }
+// HasEntrypoint reports whether one is started in the task's image.
+func (s *Stage) HasEntrypoint() bool { return len(s.entrypoint()) > 0 }
 
 func (p *Phase) boot(ctx context.Context, session runner.Session) error {
 	s := p.stage

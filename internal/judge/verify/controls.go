@@ -136,9 +136,8 @@ func (t *Tests) findControls(ctx context.Context, baseline *Run, solved []*Run) 
 
 // tryDecoys runs the tests on w with one set. took is how long they take without.
 func (t *Tests) tryDecoys(ctx context.Context, c *Controls, set decoy.Set, took time.Duration, w *Work) (decoy.Result, error) {
-	spec := *t.spec
-	spec.Timeout = min(spec.Timeout, task.Seconds((time.Minute + 10*took).Seconds())) // a decoy may make a test wait for ever
-	changed := &Tests{stage: t.stage, spec: &spec, warm: t.warm, solved: t.solved, required: t.required, controls: c, decoys: set}
+	changed := t.limitedBy(took) // a decoy may make a test wait for ever
+	changed.controls, changed.decoys = c, set
 	run, err := changed.runWork(ctx, w)
 	if err != nil {
 		return decoy.Result{}, err
@@ -146,6 +145,18 @@ func (t *Tests) tryDecoys(ctx context.Context, c *Controls, set decoy.Set, took 
 	result := decoy.Result{Stopped: run.Exit.Stopped(), Log: string(Readable(t.spec.Format, run.Log.Data))}
 	result.Outcome = func(id string) testreport.Outcome { return decoyOutcome(run, id) }
 	return result, nil
+}
+
+// with returns a copy that can only make runs, by another spec.
+func (t *Tests) with(spec *task.Tests) *Tests {
+	return &Tests{stage: t.stage, spec: spec, warm: t.warm, solved: t.solved, required: t.required, controls: t.controls, decoys: t.decoys}
+}
+
+// limitedBy returns such a copy whose runs may not take much longer than one that took so long.
+func (t *Tests) limitedBy(took time.Duration) *Tests {
+	spec := *t.spec
+	spec.Timeout = min(spec.Timeout, task.Seconds((time.Minute + 10*took).Seconds()))
+	return t.with(&spec)
 }
 
 // theStatus stands among the decoys for the command's exit status. It passes if that hides a failed test.

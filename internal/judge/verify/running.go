@@ -65,7 +65,7 @@ func (t *Tests) judgeRunning(ctx context.Context, w *Work) (_ *Run, _ Tally, err
 	}
 	tally := r.tally(running.stands)
 	t.stage.Say("running the tests on the files alone")
-	alone, err := t.runAfter(ctx, w.Changes, w.Left)
+	alone, err := t.limitedBy(running.stands.took()).runAfter(ctx, w.Changes, w.Left) // they may wait for a server for ever
 	if err != nil {
 		return nil, Tally{}, err
 	}
@@ -98,7 +98,8 @@ func (t *Tests) standingRun(r *referee, runTrial func() (*Run, error)) (*Run, er
 
 // runBeside runs the tests among what is running. Their box holds only their own files.
 func (t *Tests) runBeside(ctx context.Context, w *Work) (*Run, error) {
-	visiting := &Tests{stage: t.stage, spec: t.spec, required: t.required, controls: t.controls, decoys: t.decoys, beside: w.Running.Phase}
+	visiting := t.with(t.spec)
+	visiting.beside = w.Running.Phase
 	run, err := visiting.inNewBox(ctx, func(b *box.Box) (*Run, error) { return visiting.runSupplied(ctx, b, nil, w.Left) })
 	if errors.Is(err, runner.ErrEnded) && (len(t.decoys) > 0 || w.ofSolution) {
 		return &Run{Exit: runner.Exit{Ending: runner.Signalled, Code: -9}}, nil
@@ -133,7 +134,8 @@ func (t *Tests) withSolutionRunning(ctx context.Context, w *Work, use func(*Work
 func (t *Tests) runPerformed(ctx context.Context, w *Work) (run *Run, err error) {
 	err = t.withSolutionRunning(ctx, w, func(w *Work) (err error) {
 		if len(t.decoys) > 0 {
-			plain := &Tests{stage: t.stage, spec: t.stage.Task.Tests, required: t.required}
+			plain := t.with(t.stage.Task.Tests)
+			plain.decoys = nil
 			_, err = plain.runWork(ctx, w)
 		}
 		if err == nil {
@@ -153,6 +155,9 @@ func (t *Tests) repeatable(ctx context.Context, w *Work) (bool, error) {
 	}
 	return true, nil
 }
+
+// SolutionNeedsProcesses reports whether the solution's files alone were seen to fail.
+func (t *Tests) SolutionNeedsProcesses() bool { return t.history.get().SolutionNeedsProcesses }
 
 // solutionLeavesProcesses reports whether the solution's files may not be all of its work.
 func (t *Tests) solutionLeavesProcesses() bool {
@@ -204,7 +209,7 @@ func (t *Tests) start(ctx context.Context, b *box.Box, cmd runner.Command, chang
 }
 
 // restarts reports whether each run begins with an entrypoint that the agent may have changed. That is kept from the tests' files too.
-func (t *Tests) restarts() bool { return t.stage.Task.Agent.KeepRunning && t.stage.Boots() }
+func (t *Tests) restarts() bool { return t.stage.Task.Agent.KeepRunning && t.stage.HasEntrypoint() }
 
 func (t *Tests) begin(ctx context.Context, b *box.Box, changes tree.Changeset) (*stage.Phase, error) {
 	if !t.restarts() {

@@ -34,10 +34,11 @@ type Mutation struct {
 	Survived []Survivor `json:"survived"`
 }
 
-// Mutate runs the tests on up to most mutants of the solution. It tries none on a task that lacks either.
+// Mutate runs the tests on up to most mutants of the solution. It tries none on a task that lacks either,
+// or whose solution needs its processes: every mutant would fail without them.
 func Mutate(ctx context.Context, p *episode.Prepared, most int) (*Mutation, error) {
 	result := &Mutation{}
-	if p.Task.Solution == nil || p.Task.Tests == nil {
+	if p.Task.Solution == nil || p.Task.Tests == nil || p.Tests().SolutionNeedsProcesses() {
 		return result, nil
 	}
 	solution, err := p.Solution(ctx)

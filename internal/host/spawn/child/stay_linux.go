@@ -11,6 +11,25 @@ type guest struct {
 	// control takes its reports. When trvs closes its side, the command is to be killed.
 	control int
 	killed  bool
+	input   syscall.Stat_t
+}
+
+// kill ends the command, and those of its process group that share its input, as what a wrapper
+// started does. A shell gives another to a job that it puts in the background, and that goes on.
+func (g *guest) kill() {
+	g.killed = true
+	_ = syscall.Kill(g.pid, syscall.SIGKILL)
+	for found, pass := true, 0; found && pass < 8; pass++ { // one may have forked meanwhile
+		found = false
+		for _, p := range processes() {
+			var input syscall.Stat_t
+			group, _ := syscall.Getpgid(p.pid)
+			if group == g.pid && syscall.Stat(string(appendNumber([]byte("/proc/"), uint32(p.pid)))+"/fd/0", &input) == nil &&
+				input.Dev == g.input.Dev && input.Ino == g.input.Ino {
+				found = syscall.Kill(p.pid, syscall.SIGKILL) == nil || found
+			}
+		}
+	}
 }
 
 type pollFD struct {
@@ -47,9 +66,8 @@ func stay(fd int) {
 			serveRename()
 		}
 		for i := range guests {
-			if g := &guests[i]; fds[2+2*i].seen != 0 {
-				_, _ = syscall.Kill(-g.pid, syscall.SIGKILL), syscall.Kill(g.pid, syscall.SIGKILL)
-				g.killed = true
+			if fds[2+2*i].seen != 0 {
+				guests[i].kill()
 			}
 		}
 		if fds[1].seen == 0 {
@@ -86,7 +104,7 @@ func admit(fds []int) (g guest, ok bool) {
 		return g, syscall.Close(g.control) != nil
 	}
 	pidfd, _, _ := syscall.RawSyscall(sysPidfdOpen, uintptr(g.pid), 0, 0)
-	g.pidfd = int(pidfd)
+	g.pidfd, _ = int(pidfd), syscall.Fstat(stdinFD, &g.input)
 	return g, true
 }
 
