@@ -129,6 +129,7 @@ echo first >lines
 echo second >>lines
 EOT
 RUN ["/bin/sh", "-c", "cat a.txt >exec"]
+RUN chown dev .
 USER dev
 RUN id -u >who
 CMD ["never"]
@@ -163,7 +164,8 @@ func TestRootStaysInside(t *testing.T) {
 			"canary": "safe", "shown/note": "safe",
 			"task/task.toml": header + "subject.folder = '/'\nenvironment.image = '../image.tar'\ntests.run = 'test -e /locked/done'",
 			"agent.sh": `#!/bin/sh -ex
-test "$(id -u)" = 0; test ! -e ` + dir + `/canary; test ! -e /trvs/host` + dir + `/canary; test ! -e /proc/1
+test "$(id -u)" = 0; test ! -e ` + dir + `/canary; test ! -e /trvs/host` + dir + `/canary
+if ls /proc/1/root/ || cat /proc/1/environ || cat /proc/1/exe >/dev/null; then exit 1; fi
 grep safe "$1"
 if echo changed >"$1" || chmod 0 "$1" || echo x >/trvs/new; then exit 1; fi
 chown 7:7 /etc/passwd; chmod 0 /etc/passwd; cat /etc/passwd

@@ -21,6 +21,24 @@ func (s *System) user() owner.ID {
 // User returns who must own the files that the box's commands are to write.
 func (b *Box) User() owner.ID { return b.spec.System.user() }
 
+// OwnsWorkspace reports whether the user of the commands is given the workspace. Root takes a folder of the image as it finds it.
+func (s *System) OwnsWorkspace() bool {
+	return s.Users && (s.Scope == OfSubject || s.Scope == OfFolder && s.ID != owner.ID{})
+}
+
+// RunAs makes the box's commands run as the user of s, which is the box's own system in all else.
+// It costs what the workspace holds, so open a box for that user where that can be done.
+func (b *Box) RunAs(s *System) error {
+	if s == b.spec.System {
+		return nil
+	}
+	b.spec.System, b.site.Image = s, s.image()
+	if err := b.giveFolders(); err != nil || !s.OwnsWorkspace() {
+		return err
+	}
+	return b.Files().ChownAll(b.Folder(runner.Work), b.User())
+}
+
 // NoPretence stops the box's commands if they try to change their user in an image that has only one.
 // [Box.Run] then gives an [owner.NoRange] fault.
 func (b *Box) NoPretence() {

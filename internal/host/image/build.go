@@ -95,7 +95,7 @@ func (b *build) open(ctx context.Context, o origin) (*Root, error) {
 	dir, err := b.Cache.Layer(ctx, key, cache.Label{Kind: layerKind, Of: "scratch"}, func(dir string) error {
 		return errors.Join(tree.Mkdir(dir), tree.Mkdir(path.Join(dir, runner.System)))
 	})
-	return &Root{Key: key, Layers: stack.Stack{dir}, Dir: "/"}, err
+	return &Root{Key: b.withOwners(key), Users: b.users(), Layers: stack.Stack{dir}, Dir: "/"}, err
 }
 
 // builder follows one stage.

@@ -48,6 +48,8 @@ type Store struct {
 	Cache *cache.Cache
 	// Say, if set, is told how a long step is going.
 	Say func(step string)
+	// OneUser opens images without owners, as where the machine has no range of ids.
+	OneUser bool
 	// Unknown, if set, keeps [Store.Resolve] from asking a registry. It is called instead, and the pin is a stand-in.
 	Unknown func()
 }

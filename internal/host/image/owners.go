@@ -15,6 +15,9 @@ import (
 
 // users reports whether the store's images have real users.
 func (s Store) users() bool {
+	if s.OneUser {
+		return false
+	}
 	m, _ := owner.Range()
 	return m != nil
 }

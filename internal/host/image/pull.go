@@ -47,7 +47,7 @@ func (s Store) Open(ctx context.Context, pin Pin) (*Root, error) {
 		return nil, err
 	}
 	layers, err := p.layers(ctx, config.RootFS.DiffIDs)
-	return rootOf(pin.ID, layers, config.Config), err
+	return s.rootOf(pin.ID, layers, config.Config), err
 }
 
 // pull is the opening of one image.
@@ -77,7 +77,7 @@ func (p *pull) layers(ctx context.Context, ids []v1.Hash) (stack.Stack, error) {
 	group.SetLimit(atOnce)
 	for i, id := range ids {
 		group.Go(func() (err error) {
-			dirs[i], err = p.Cache.Layer(ctx, digest.OfParts("image layer.v1", id.String()), label, func(dir string) error { return p.unpack(ctx, id, dir) })
+			dirs[i], err = p.Cache.Layer(ctx, p.withOwners(digest.OfParts("image layer.v1", id.String())), label, func(dir string) error { return p.unpack(ctx, id, dir) })
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			p.done++
@@ -95,7 +95,7 @@ func (p *pull) layers(ctx context.Context, ids []v1.Hash) (stack.Stack, error) {
 		chain = append(chain, ids[i].String())
 		links, err := readLinks(dir)
 		if err == nil && len(links) > 0 {
-			dir, err = p.Cache.Layer(ctx, digest.OfParts(chain...), label, func(dir string) error { return copyLinks(links, layers, dir) })
+			dir, err = p.Cache.Layer(ctx, p.withOwners(digest.OfParts(chain...)), label, func(dir string) error { return copyLinks(links, layers, dir) })
 			layers = append(stack.Stack{dir}, layers...)
 		}
 		if err != nil {
@@ -118,7 +118,7 @@ func (p *pull) unpack(ctx context.Context, id v1.Hash, dir string) error {
 	sum := sha256.New()
 	in := &watchedLayer{ctx: ctx, pull: p, r: io.TeeReader(archive, sum)}
 	buffered := bufio.NewReaderSize(in, 256<<10)
-	if err = unpack(buffered, dir, false); err != nil && fault.CodeOf(err) != Unsafe && in.err == nil {
+	if err = unpack(buffered, dir, p.users()); err != nil && fault.CodeOf(err) != Unsafe && in.err == nil {
 		return err
 	}
 	// The rest is read even after a bad entry, since damage on the way is the likelier cause.

@@ -27,9 +27,9 @@ type Health struct {
 	Retries                        int
 }
 
-func rootOf(id digest.Digest, layers stack.Stack, c v1.Config) *Root {
+func (s Store) rootOf(id digest.Digest, layers stack.Stack, c v1.Config) *Root {
 	return &Root{
-		Key: id, Layers: layers, Env: c.Env, User: c.User, Dir: cmp.Or(c.WorkingDir, "/"), Shell: c.Shell,
+		Key: s.withOwners(id), Users: s.users(), Layers: layers, Env: c.Env, User: c.User, Dir: cmp.Or(c.WorkingDir, "/"), Shell: c.Shell,
 		Startup: Startup{program(c.Entrypoint), c.Cmd, c.Healthcheck},
 	}
 }

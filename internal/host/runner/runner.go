@@ -87,6 +87,8 @@ type Command struct {
 	Argv []string
 	Dir  string   // relative to the root, such as [Work]
 	Env  []string // the whole environment; nothing is inherited
+	// As, if set, gives the user for one command of a session, in an image with users.
+	As *Image
 
 	// Stdin may be nil, and need not be read. Nil outputs are discarded. If
 	// Stdout and Stderr are the same writer they share one pipe, in order.
@@ -171,6 +173,8 @@ func (e Exit) Ended() string {
 		return fmt.Sprintf("was killed by signal %d", -e.Code)
 	case TimedOut:
 		return "timed out"
+	case NeedsUsers:
+		return "tried to change its user, and an image has only one here (trvs doctor names the fix)"
 	default:
 		return "was stopped at its " + strings.ReplaceAll(string(e.Ending), "_", " ")
 	}

@@ -17,7 +17,7 @@ import (
 // confine plans the last steps, after which init can do no more than the command.
 func (l *launch) confine() error {
 	program := seccompProgram
-	if l.hasUsers() {
+	if l.hasUsers() || l.watchesUsers() {
 		program = programWithChroot
 	}
 	filter, err := program()

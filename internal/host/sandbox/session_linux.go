@@ -118,6 +118,7 @@ func (s *session) Run(ctx context.Context, cmd runner.Command) (runner.Exit, err
 	defer release()
 	l := &launch{cmd: cmd, image: s.site.Image}
 	l.openTerminal()
+	l.become()
 	job := l.job()
 	job.Start, job.Watch, job.Lingers = s.commands.Admit, s.watch, true
 	exit, err := spawn.Run(ctx, job)

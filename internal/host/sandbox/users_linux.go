@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -42,12 +43,23 @@ func (l *launch) becomeImageUser() {
 
 func (l *launch) isSoleRoot() bool { return l.image != nil && !l.image.Users && l.image.UID == 0 }
 
+// become plans who the command is, in an image with users.
+func (l *launch) become() {
+	if as := cmp.Or(l.cmd.As, l.image); l.hasUsers() {
+		groups := strings.Trim(fmt.Sprint(append([]int{as.GID}, as.Groups...)), "[]")
+		l.add(child.Step{Op: child.Become, N: uint64(as.UID), M: uint64(as.GID), Data: groups})
+	}
+}
+
+// watchesUsers reports whether the command is stopped at a change of user.
+func (l *launch) watchesUsers() bool { return l.isSoleRoot() && l.image.NoPretence }
+
 // disarm plans that init gives up its privilege, and who the command then is.
 func (l *launch) disarm() {
 	switch {
 	case l.hasUsers():
-		groups := strings.Trim(fmt.Sprint(append([]int{l.image.GID}, l.image.Groups...)), "[]")
-		l.add(child.Step{Op: child.Become, N: uint64(l.image.UID), M: uint64(l.image.GID), Data: groups}, child.Step{Op: child.Disarm, N: rootPowers})
+		l.become()
+		l.add(child.Step{Op: child.Disarm, N: rootPowers})
 	case l.isSoleRoot():
 		l.add(child.Step{Op: child.Disarm, N: soleRootPowers})
 	default:
@@ -68,7 +80,7 @@ func (l *launch) pretend() error {
 	switch {
 	case l.hasUsers():
 		program = pretendPastRange
-	case l.isSoleRoot() && l.image.NoPretence:
+	case l.watchesUsers():
 		program = pretendOwners
 	case l.isSoleRoot():
 		program = pretendUsers
@@ -142,7 +154,7 @@ func callNumber(name string) (uint32, bool) {
 // holdUserChanges returns the start of a program that holds each attempt of the sole root to become
 // another user, and plans that init then raises the watcher's alarm. It is empty unless there is to be no pretence.
 func (l *launch) holdUserChanges() (program []bpf.Instruction, err error) {
-	if !l.isSoleRoot() || !l.image.NoPretence {
+	if !l.watchesUsers() {
 		return nil, nil
 	}
 	ours, theirs, err := os.Pipe()
@@ -155,7 +167,8 @@ func (l *launch) holdUserChanges() (program []bpf.Instruction, err error) {
 	for _, call := range userCalls {
 		program = append(program, onIDs(call.name, 0, call.ids, 0, hold)...)
 	}
-	return program, nil
+	chroot := always("chroot", hold) // with which sshd and its like begin to drop privilege
+	return append(program, chroot[:len(chroot)-1]...), nil
 }
 
 // rang reports whether an alarm, which may be nil, has been raised.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/trvs/trvs/internal/core/canon"
+	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/reward"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -78,7 +79,9 @@ func prepare(ctx context.Context, h *stage.Host, t *task.Task, probe bool, suppl
 	s.Blobs = store.Chain{store.ContextMemory{}, s.Blobs}
 	p := &Prepared{Stage: s, Verifiers: verify.Wire(s, append([]verify.Table{protocolOf(t).Verifiers()}, supplied...)...)}
 	if tests := p.Tests(); tests != nil {
-		if err := validate(tests); err != nil {
+		if err := validate(tests); fault.CodeOf(err) == verify.SolutionFails {
+			return nil, s.DoubtUsers(err)
+		} else if err != nil {
 			return nil, err
 		}
 	}

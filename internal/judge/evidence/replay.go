@@ -16,6 +16,7 @@ import (
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/patch"
+	"github.com/trvs/trvs/internal/host/owner"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -41,6 +42,7 @@ type (
 		run, task             string
 		requirement, controls digest.Digest
 		earlier               bool // a signal was judged by an earlier verifier
+		oneUser               bool
 	}
 	objectKey struct {
 		run    string
@@ -124,6 +126,9 @@ func (r *Replayer) verify(ctx context.Context, dir string, report *Report) (chec
 		report.Notes = append(report.Notes, "model-judged: the answers of "+judge.Name+" cannot be derived again, so they were read from the evidence")
 	}
 	if err := s.sameSignals(ep); err != nil {
+		if image := s.Facts.Image; image != nil && image.Users && p.Users() == stage.OneUser {
+			err = owner.Refusal("the episode had real users, and replays otherwise here")
+		}
 		return "signals", err
 	}
 	report.Hold("signals", "each verifier gives its saved result again")
@@ -137,7 +142,11 @@ func (r *Replayer) verify(ctx context.Context, dir string, report *Report) (chec
 func (r *Replayer) task(ctx context.Context, s *Saved) *replayTask {
 	t, required, controls := s.Task, s.Requirement, s.Controls
 	earlier := verify.Earlier(s.Receipt.VerifierVersions[task.SignalExpect].Implementation)
-	key := replayKey{run: t.Private[0], task: t.ID + t.Name, earlier: earlier != nil} // a supplied verifier is told the name
+	oneUser := s.Facts.Image != nil && !s.Facts.Image.Users
+	if oneUser {
+		ctx = stage.AsWithOneUser(ctx)
+	}
+	key := replayKey{run: t.Private[0], task: t.ID + t.Name, earlier: earlier != nil, oneUser: oneUser} // a supplied verifier is told the name
 	if required != nil {
 		key.requirement, key.controls = s.Manifest.Tests.Requirement, s.Manifest.Tests.Controls
 	}

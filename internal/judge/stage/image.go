@@ -25,6 +25,7 @@ type ImageFacts struct {
 	Reference string        `json:"reference,omitzero"` // in a registry, with its digest
 	Built     bool          `json:"built,omitzero"`     // the task's Dockerfile was built on it
 	UID       int           `json:"uid"`
+	Users     bool          `json:"users,omitzero"`    // it had real users, and not just one
 	Changes   string        `json:"changes"`           // the folder whose changes count
 	Verifier  digest.Digest `json:"verifier,omitzero"` // the tests' own image, or its base
 }
@@ -32,13 +33,19 @@ type ImageFacts struct {
 // imageSystem runs a task's commands in its image.
 type imageSystem struct {
 	*Stage
-	env   []string
-	image *image.Root
+	env     []string
+	image   *image.Root
+	oneUser bool
 }
 
 func (*imageSystem) prepare(*box.Box) error { return nil }
 
-func (s *imageSystem) environment(*box.Box) (env, mounts []string) { return slices.Clone(s.env), nil }
+func (s *imageSystem) environment(b *box.Box) (env, mounts []string) {
+	if home := b.Path(runner.Home); home == box.SiteHome || home != s.spec.System.Home {
+		return toolchain.Merge(s.env, []string{"HOME=" + home}), nil
+	}
+	return slices.Clone(s.env), nil
+}
 
 func (s *imageSystem) hasProgram(b *box.Box, name string) bool {
 	root, err := b.Start().Child(runner.System)
@@ -47,18 +54,19 @@ func (s *imageSystem) hasProgram(b *box.Box, name string) bool {
 
 func (s *imageSystem) facts(context.Context) (map[string]string, *ImageFacts) {
 	e, system := s.Task.Environment, s.spec.System
-	facts := &ImageFacts{ID: e.Image, Reference: s.Task.ImageReference(), Built: e.Build != nil, UID: system.UID, Changes: cmp.Or(s.Task.Subject.Folder, system.Dir)}
+	facts := &ImageFacts{ID: e.Image, Reference: s.Task.ImageReference(), Built: e.Build != nil, UID: s.agent.of(s.spec).System.UID, Users: system.Users, Changes: cmp.Or(s.Task.Subject.Folder, system.Dir)}
 	if s.Task.Separate() {
 		facts.Verifier = s.Task.Tests.Environment.Image
 	}
 	return nil, facts
 }
 
-func (s *imageSystem) images() image.Store { return image.Store{Cache: s.Cache, Say: s.Say} }
+func (s *imageSystem) images() image.Store {
+	return image.Store{Cache: s.Cache, Say: s.Say, OneUser: s.oneUser}
+}
 
-// inImage plans the layers of a task that has an image, which it pulls and builds if the cache lacks it.
-func inImage(ctx context.Context, stage *Stage) error {
-	s := &imageSystem{Stage: stage}
+// plan plans the layers of a task that has an image, which it pulls and builds if the cache lacks it.
+func (s *imageSystem) plan(ctx context.Context) error {
 	s.system = s
 	t, e := s.Task, s.Task.Environment
 	root, err := s.root(ctx)
@@ -86,12 +94,17 @@ func inImage(ctx context.Context, stage *Stage) error {
 	if err != nil {
 		return err
 	}
+	if s.spec.Layers, err = homeLayers(t.Name, s.spec.System); err != nil {
+		return err
+	}
 	if err := s.stageVerifier(ctx); err != nil {
 		return err
 	}
-	err = s.planSetup(ctx)
+	if err := s.planSetup(ctx); err != nil {
+		return err
+	}
 	s.planReserved()
-	return err
+	return s.planUsers(*root)
 }
 
 func withVariables(root *image.Root, env []string) []string {
@@ -145,7 +158,7 @@ func (s *imageSystem) agentLayer() *box.Layer {
 	if s.Task.Scope() != box.OfFolder {
 		return nil
 	}
-	return &box.Layer{Kind: "repository", Over: s.spec, Make: func(ctx context.Context, b *box.Box) error {
+	return &box.Layer{Kind: "repository", Over: s.agent.of(s.spec), Make: func(ctx context.Context, b *box.Box) error {
 		s.Say("hiding the subject's history")
 		if err := b.ForgetHistory(ctx); err != nil {
 			return err

@@ -69,7 +69,7 @@ func (s *Stage) begin(ctx context.Context, b *box.Box, network agent.Network, se
 		p.Close()
 		return nil, err
 	}
-	if resident := (box.Resident{Network: p.network, Boot: p.boot}); keep {
+	if resident := (box.Resident{Network: p.network, Boot: p.bootAsImageUser}); keep {
 		resident.Reserved = reserved()
 		b.Reside(resident)
 	} else if s.boots() {

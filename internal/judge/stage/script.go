@@ -47,7 +47,7 @@ func (s *Stage) SolveLive(ctx context.Context) (*Performed, error) {
 }
 
 func (s *Stage) perform(ctx context.Context, argv []string, stdin []byte, files digest.Digest, tracked ...string) (*Performed, error) {
-	spec := s.spec
+	spec := s.agent.of(s.spec)
 	if s.Task.Scope() == box.OfFolder {
 		spec.Subject = nil // and so no ignore rule keeps out a file that a patch adds
 	}

@@ -90,6 +90,9 @@ type Stage struct {
 	verifier  *Stage // nil unless the tests have an image of their own
 	testFiles testFiles
 	proxy     *proxy // nil if the task's commands may have the machine's network
+
+	agent, tests              phase
+	isVerifier, asWithOneUser bool
 }
 
 // system is what a task's commands run on: the machine's toolchains, or an image.

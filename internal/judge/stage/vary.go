@@ -13,7 +13,10 @@ import (
 // OpenForAgent makes a box for an agent to work in, with the files that it brings and less those
 // that it goes without. They are a layer that no test has. A remote agent is nil.
 func (s *Stage) OpenForAgent(ctx context.Context, a *agent.Agent) (*box.Box, error) {
-	spec := s.under([]*box.Layer{s.system.agentLayer()})
+	spec := s.agent.of(s.spec)
+	if layer := s.system.agentLayer(); layer != nil {
+		spec.Layers = append(spec.Layers, layer)
+	}
 	if a == nil || len(a.Brought.Workspace)+len(a.Description.Without) == 0 {
 		return s.open(ctx, spec)
 	}

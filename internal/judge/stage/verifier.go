@@ -40,7 +40,7 @@ func (s *Stage) stageVerifier(ctx context.Context) error {
 		resolved, _ := root.Dir.Resolve(a.Path) // a loop of links is no artifact
 		system.Wanted = append(system.Wanted, a.Path[1:], resolved)
 	}
-	s.verifier = &Stage{Host: s.Host, Task: s.Task.Verifier(), Subject: s.Subject, Blobs: s.Blobs, Needs: s.Needs, tools: s.tools, masks: s.masks, standins: s.standins, proxy: s.proxy}
+	s.verifier = &Stage{Host: s.Host, Task: s.Task.Verifier(), Subject: s.Subject, Blobs: s.Blobs, Needs: s.Needs, tools: s.tools, masks: s.masks, standins: s.standins, proxy: s.proxy, isVerifier: true}
 	s.verifier.spec, s.verifier.copies.Stage = box.Spec{Name: s.Task.Name, Subject: s.Subject}, s.verifier
 	return inImage(ctx, s.verifier)
 }

@@ -37,6 +37,9 @@ func (t *Tests) addTestFiles(ctx context.Context, b *box.Box) error {
 		if _, err := logs.Fresh(name); err != nil {
 			return err
 		}
+		if err := logs.Chown(name, b.User()); err != nil {
+			return err
+		}
 	}
 	return t.stage.Lay(ctx, b, task.TestsDir, t.spec.Files)
 }

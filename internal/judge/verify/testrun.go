@@ -58,7 +58,7 @@ func (t *Tests) Run(ctx context.Context, changes tree.Changeset) (*Run, error) {
 
 func (t *Tests) inNewBox(ctx context.Context, test func(*box.Box) (*Run, error), warm ...*box.Layer) (*Run, error) {
 	return UntilUnsuspended(func() (*Run, error) {
-		b, err := t.stage.Verifier().Open(ctx, warm...)
+		b, err := t.stage.Verifier().OpenForTests(ctx, warm...)
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +95,9 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	}
 	run := &Run{PutBack: putBack}
 	if counted, err = t.restoreTests(ctx, counted, run); err != nil {
+		return nil, err
+	}
+	if err := t.stage.Verifier().EnterTests(b); err != nil {
 		return nil, err
 	}
 	if err := t.arrange(ctx, b, counted); err != nil {

@@ -38,7 +38,7 @@ var (
 )
 
 func (t *Tests) memoKey() digest.Digest {
-	return digest.OfParts("requirement 2", t.Implementation(), t.stage.Task.ID, t.stage.Runner.Name(), t.stage.Machine.Fingerprint().String())
+	return digest.OfParts("requirement 2", t.Implementation(), t.stage.Task.ID, t.stage.Runner.Name()+t.stage.Users(), t.stage.Machine.Fingerprint().String())
 }
 
 // Validate checks that the tests can tell a fix from no fix, and works out

@@ -105,7 +105,7 @@ func serveRename() {
 	case sysRenameat2:
 	case syscall.SYS_RENAMEAT:
 		args[4] = 0
-	case syscall.SYS_SETUID, syscall.SYS_SETFSUID, syscall.SYS_SETREUID, syscall.SYS_SETRESUID:
+	case syscall.SYS_SETUID, syscall.SYS_SETFSUID, syscall.SYS_SETREUID, syscall.SYS_SETRESUID, syscall.SYS_CHROOT:
 		_, _ = syscall.Write(alarm, alarmByte[:])
 		return // the caller waits for trvs to end it
 	default:
