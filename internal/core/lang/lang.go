@@ -1,8 +1,3 @@
-// Package lang knows each language: how its projects are recognised, set up and tested,
-// what its tools need in a box, which of its files are tests, and how those can be cheated.
-//
-// It reads files and runs nothing. A language is a file that fills in a [Language],
-// more files with its name where that grows long, and one entry in [All].
 package lang
 
 import (

@@ -1,8 +1,3 @@
-// Package task admits tasks: it checks a task.toml, seals all that it names,
-// and gives the typed value that the rest of trvs works from.
-//
-// Other formats build the same [Task]. Nothing that takes one asks where it
-// came from; what differs between formats is stated in its fields.
 package task
 
 import (
