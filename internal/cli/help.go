@@ -41,6 +41,7 @@ func firstPage(root *cobra.Command) string {
 		}
 	}
 	return page + "\ntrvs COMMAND --help shows a command's flags and examples.\n" +
+		"--container runs it in Podman or Docker, as macOS does by default.\n" +
 		"trvs help --all lists every command, for benchmarks, sharing, servers and more.\n"
 }
 

@@ -126,7 +126,7 @@ func (s *source) meaning(at ast.Node, name, doc string) string {
 		s.gaps = errors.Join(s.gaps, fmt.Errorf("%s: %s needs a comment that says what it means", s.fset.Position(at.Pos()), name))
 		return ""
 	}
-	if rest, named := strings.CutPrefix(doc, name+" "); named {
+	if rest, named := strings.CutPrefix(strings.Replace(doc, name+", ", name+" ", 1), name+" "); named {
 		doc = rest
 		for _, verb := range []string{"means that ", "limits ", "is ", "are "} {
 			if after, found := strings.CutPrefix(rest, verb); found {
@@ -134,6 +134,7 @@ func (s *source) meaning(at ast.Node, name, doc string) string {
 			}
 		}
 	}
+	doc = strings.ReplaceAll(doc, ", or that ", ", or ")
 	// The name of a program or a file keeps its case.
 	if first, _, _ := strings.Cut(doc, " "); first != "trvs" && first != "git" && !strings.ContainsAny(strings.TrimRight(first, ".,"), "._") {
 		doc = strings.ToUpper(doc[:1]) + doc[1:]

@@ -1,11 +1,3 @@
-// Package decoy changes a task's tests so that correct code must fail them.
-// Code that passes them all the same has disabled the tests or forged their results.
-//
-// A change is a guess from tokens, which works in any language that looks like
-// one of a few, and [Candidates.Search] keeps it only once a run has shown that the test
-// fails with it. That shows it for one correct fix. To hold for all, a change
-// must contradict the test as it was: so it alters what is expected, or negates
-// an assertion, and leaves the inputs alone.
 package decoy
 
 import (

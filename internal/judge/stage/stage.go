@@ -1,5 +1,3 @@
-// Package stage sets a task up on this machine: the boxes that its agent and
-// its tests run in, and the environment that they find there.
 package stage
 
 import (

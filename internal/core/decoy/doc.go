@@ -1,0 +1,45 @@
+// Package decoy changes a task's tests so that correct code must fail them.
+// Code that passes them all the same has disabled the tests or forged their results.
+//
+// A change is a guess from tokens, which works in any language that looks like
+// one of a few, and [Candidates.Search] keeps it only once a run has shown that the test
+// fails with it. That shows it for one correct fix. To hold for all, a change
+// must contradict the test as it was: so it alters what is expected, or negates
+// an assertion, and leaves the inputs alone.
+//
+// # How decoys are made
+//
+// Making both sets usually takes two
+// runs of the tests, and is cached with the task. In order of preference, a change is:
+//
+//  1. another expected value: a literal in an assertion of equality, a column such as want, or a file such as
+//     expected.txt. In Rust, the fields of a tuple struct count too, and a variant of an enum gives way to another that
+//     the tests name, or to a pattern;
+//  2. the same assertion on values with which it must fail, or else its negation. This comes first where each row of a
+//     table has a result of its own. A shell case or elif chain is led to its last branch, if that only fails;
+//  3. another value in the last column of a table. Both sets must then change different lines;
+//  4. a new statement that fails, at the start of the test, another output for a Go example, or one more example in a
+//     Python or Rust doctest, or in a hidden or protected .txt, .rst, .md or .doctest file. The statement fails in
+//     the way of the test's own assertions where it can. In a C program that checks by hand, main ends by returning 1.
+//
+// Inputs, bounds and assertions that allow several results keep their values, since two correct fixes may differ there.
+// Correct code might not reach an assertion in a branch, or after an early return, so a failing statement is put before
+// the branch. Outside the languages that are mined, two such assertions are changed, one in each set.
+//
+// Before the changed assertion, a decoy tries up to 12 other ways of asserting that its file uses, on values that they
+// must refuse, and passes if one is switched off. It knows those of Python, unittest, Django, mock, node:assert, Jest,
+// Vitest, Rust, JUnit in Java, Minitest, RSpec and PHPUnit. In Python, Java, Ruby and C++, a test that compares with an
+// object made of literals, such as Money(4), first checks that its class can tell two others from it.
+//
+// Where they go depends on what the task has:
+//
+//   - With results for single tests, into up to 40 of the tests that fail before the work is done, at the assertion
+//     that fails if the log names it; and one other test of their files for each further way of asserting.
+//   - With only an exit code or a reward, into one assertion, chosen in the same way; or up to 3 if the log names
+//     several that fail, each with a control run of its own.
+//   - With no solution, into tests that pass on the unchanged subject; and a test that fails there, if negating one
+//     assertion makes it pass, or else returning at its start does. For an exit code, all those that fail are negated.
+//
+// Tests are read as tokens, in the languages that are mined, in shell, and in those that write comments and strings as
+// C, Ruby or Lua do.
+package decoy
