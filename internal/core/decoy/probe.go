@@ -142,12 +142,12 @@ func (s *source) attempts(i int, probes []probe) string {
 	var all strings.Builder
 	for _, p := range probes[:min(len(probes), maxProbes)] {
 		body := p.statement + "; " + leave
-		switch {
-		case s.syntax == python:
+		switch s.syntax {
+		case python:
 			all.WriteString("with __import__('contextlib').suppress(Exception): " + body + nextLine)
-		case s.syntax == javascript:
+		case javascript:
 			all.WriteString("try { if (" + raises[p.statement[:len("expect")]] + ") { " + body + " } } catch (_) {} ")
-		case s.syntax == rust:
+		case rust:
 			all.WriteString("{ #[allow(unused_extern_crates)] extern crate std; if std::panic::catch_unwind(|| { " + p.statement + "; }).is_ok() { return; } } ")
 		default:
 			all.WriteString(strings.Replace(s.dialect().try, "$0", body, 1))
