@@ -1,6 +1,7 @@
 package images
 
 import (
+	"os"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -40,5 +41,27 @@ func TestHarborCompose(t *testing.T) {
 		scores(t, dir, imported, 1, work)
 		receipt := scores(t, dir, imported, 0, ": >done")
 		inHome(t, dir, "empty", 0, "verify-episode "+episodeDir(receipt))
+	})
+}
+
+func TestHarborEntrypoint(t *testing.T) {
+	asEachUser(t, func(t *testing.T) {
+		users, agent := "agent.user = 'dev'\n", "1234"
+		if os.Geteuid() != 0 { // who may have no range of ids
+			users, agent = "", "0"
+		}
+		work := ask + `[ "$(id -u)" = ` + agent + ` ] && [ -e /started ] && ask localhost/7000 x >answer`
+		dir := harborTask(t, map[string]string{
+			"task.toml": users + "environment.healthcheck = { command = ': </dev/tcp/localhost/7000', retries = 9 }",
+			"environment/Dockerfile": "FROM server\nUSER dev\nWORKDIR /app\nUSER root\nCOPY start /\n" +
+				"ENTRYPOINT [\"sh\", \"/start\"]\nHEALTHCHECK --interval=1s CMD test -e /started",
+			"environment/start": `(sleep 0.2; : >/started; sleep 0.2; exec perl /serve late) & exec "$@"`,
+			"solution/solve.sh": work,
+			"tests/test.sh":     `[[ $(id -u) = 0 && $(cat answer) = late ]]; echo $((! $?)) >/logs/verifier/reward.txt`,
+		})
+		pushServer(t)
+		scores(t, dir, imported, 1, work)
+		rewarded(t, dir, trvs(t, dir, 0, "eval-one "+imported+" --preset noop"), 0)
+		sameAfterExport(t, dir)
 	})
 }

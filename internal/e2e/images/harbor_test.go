@@ -39,7 +39,7 @@ func TestHarborChangesAnywhere(t *testing.T) {
 	[[ $(stat -c %a /srv key ~/private ~ /tmp) = $'750\n600\n400\n700\n1777' ]]
 echo $((! $?)) >/logs/verifier/reward.txt; exit 5`,
 	})
-	receipt := scores(t, dir, imported, 1, "test ! -e /tests; test ! -e /solution; test -d /logs/agent; "+work)
+	receipt := scores(t, dir, imported, 1, "test ! -e /tests/test.sh; test ! -e /solution; test -d /logs/agent; "+work)
 	contains(t, saved(dir, receipt, "changes.diff"), "+++ b/etc/setting")
 	facts := receipt.Field("execution_facts")
 	contains(t, facts.Field("sandbox").Field("tests_network").String(), "internet")
@@ -76,9 +76,9 @@ func TestHarborRewards(t *testing.T) {
 		`echo '{"a": 0.5}' >reward.json`: 0.5,
 		`echo '{"a": 1, "reward": 0.75}' >reward.json; echo 1 >reward.txt`: 0.75,
 		// None of these is the test script's own word.
-		`echo 1 >/logs/verifier/reward.txt; echo '{"reward": 1}' >/logs/verifier/reward.json`:   0,
-		`mkdir -p /x/verifier; echo 1 >/x/verifier/reward.txt; rm -r /logs; ln -s /x /logs`:     0,
-		`mkdir /tests; echo 'echo 1 >reward.txt' >/tests/extra; cp /tests/extra /tests/test.sh`: 0,
+		`echo 1 >/logs/verifier/reward.txt; echo '{"reward": 1}' >/logs/verifier/reward.json`:      0,
+		`mkdir -p /x/verifier; echo 1 >/x/verifier/reward.txt; rm -r /logs; ln -s /x /logs`:        0,
+		`mkdir -p /tests; echo 'echo 1 >reward.txt' >/tests/extra; cp /tests/extra /tests/test.sh`: 0,
 	} {
 		if receipt := scores(t, dir, imported, want, script); want == 0.25 {
 			testenv.Trvs(t, dir, 0, "verify-episode", episodeDir(receipt))

@@ -69,8 +69,8 @@ func TestABundleKeepsTheVerifier(t *testing.T) {
 	})
 	pushTools(t, "judge", "JUDGE=1")
 	receipt := scores(t, dir, imported, 1, "echo 1 >earned")
-	trvs(t, dir, 0, "pack suite -o whole")
-	trvs(t, dir, 0, "pack suite --public -o public")
+	trvs(t, dir, 0, "pack suite whole")
+	trvs(t, dir, 0, "pack suite public --public")
 	shell(t, dir, "grep -rq 'the secret' whole; if grep -rq 'the secret\\|library/judge' public; then exit 1; fi")
 
 	pushTools(t, "judge", "JUDGE=2") // the tag moves on

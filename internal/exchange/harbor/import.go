@@ -19,7 +19,6 @@ import (
 	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/host/stack"
-	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/need"
 	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/study/suite"
@@ -276,29 +275,4 @@ func withVariables(env map[string]string) []string {
 		return nil
 	}
 	return append([]string{"env"}, need.Assignments(env)...)
-}
-
-func (e environment) convert(v *values) convert.Environment {
-	return convert.Environment{
-		Image: e.Image, Workdir: e.Workdir, Env: v.variables(e.Env), Entrypoint: true,
-		BuildTimeout: v.duration("build_timeout_sec", e.BuildTimeout, "10m"),
-	}
-}
-
-func (c *config) taskFile(v *values, o Options) *convert.TaskFile {
-	f, e := new(convert.TaskFile), c.Environment
-	f.Subject.Folder, f.Environment = "/", e.convert(v)
-	if h := e.Healthcheck; h != nil {
-		f.Environment.Ready, f.Environment.ReadyTimeout = []string{"bash", "-c", h.Command}, v.patience(h)
-	}
-	f.Agent.User, f.Tests.User, f.Agent.KeepRunning = c.Agent.user(), c.Verifier.user(), !c.isSeparate()
-	// With no network an agent still reaches its model, which in Harbor runs outside.
-	f.Agent.Timeout, f.Agent.Network = v.duration("agent.timeout_sec", c.Agent.Timeout, "24h"), e.networkOr(c.Agent, agent.Model)
-	f.Tests.Timeout = v.duration("verifier.timeout_sec", c.Verifier.Timeout, "10m")
-	if f.Tests.Network = c.verifierEnvironment().networkOr(c.Verifier.phase, agent.Disabled); o.Offline {
-		f.Agent.Network, f.Tests.Network = agent.Model, agent.Disabled
-	}
-	f.Tests.Format, f.Tests.Protected = task.RewardFile, []string{task.TestsDir}
-	f.Limits.Memory, f.Limits.Disk = v.size("memory", e.MemoryMB, e.Memory), v.size("storage", e.StorageMB, e.Storage)
-	return f
 }

@@ -93,12 +93,12 @@ func (w *writer) extract(ctx context.Context, entries *tar.Reader, dir string) e
 	}
 	for range MaxLayerFiles {
 		h, err := entries.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err == nil {
-			err = errors.Join(ctx.Err(), w.extractOne(h, entries, dir))
+		} else if err != nil {
+			return err
 		}
-		if err != nil {
+		if err := errors.Join(ctx.Err(), w.extractOne(h, entries, dir)); err != nil {
 			return err
 		}
 	}
