@@ -134,7 +134,7 @@ USER dev
 RUN id -u >who
 CMD ["never"]
 `, "\n", "\r\n"),
-		"task/task.toml":   header + "subject.folder = '/'\nenvironment.dockerfile = 'Dockerfile'\ntests = { run = 'test -e /done', hidden = 'hidden' }",
+		"task/task.toml":   header + "subject.folder = '/'\nenvironment.dockerfile = 'Dockerfile'\ntests = { run = 'test -e /tmp/done', hidden = 'hidden' }",
 		"broken/task.toml": header + "subject.folder = '/'\nenvironment.dockerfile = 'Dockerfile'\ntests.run = 'false'",
 	})
 	scores(t, dir, "task", 1, `set -x
@@ -143,7 +143,7 @@ CMD ["never"]
 		test "$(echo $(cat args exec lines who ../lib/deep/c ../inline))" = 'tools two afirst second 1234 c"two"'
 		test "$(stat -c %a renamed) $(run) $(id -u)" = '600 ran 1234'
 		test -e /all/a.txt; test ! -e /all/hidden; test ! -e /all/task.toml
-		: >/done`)
+		: >/tmp/done`)
 	for text, says := range map[string][]string{
 		"RUN echo why; exit 3": {"IMAGE_BUILD_FAILED", "line 2", "| why"},
 		"COPY nothing /":       {"IMAGE_BUILD_FAILED", "copies nothing"},
