@@ -230,6 +230,20 @@ func TestFromSolution(t *testing.T) {
 	}
 }
 
+func TestDoctestsThatTheFixWritesAreItsOwn(t *testing.T) {
+	const example = "def size():\n    '''\n    >>> size()\n    1\n    '''\n"
+	task := changed(files{"src/pkg/__init__.py": "", "src/pkg/mod.py": "", "src/pkg/other.py": example, "docs/old.rst": ">>> 1\n", "docs/same.rst": ">>> 1\n"}, files{
+		"src/pkg/__init__.py": example, "src/pkg/mod.py": example, "docs/new.rst": ">>> size()\n", "docs/old.rst": ">>> 2\n",
+		"src/pkg/test_mod.py": "def test_size():\n    assert size()\n",
+	})
+	own := []string{"docs.new.rst::new.rst", "docs.old.rst::old.rst", "src.pkg.mod::pkg.mod.size", "pkg.mod::size", "pkg::size"}
+	fair := []string{"pkg.test_mod::test_size", "pkg.other::size", "docs.same.rst::same.rst", "pkg.mod::old"}
+	ran := []string{"docs.old.rst::old.rst", "docs.same.rst::same.rst", "pkg.mod::old"}
+	if got := task.FromSolution(slices.Concat(own, fair), ran, request); !slices.Equal(got, own) {
+		t.Errorf("got %v, want %v", got, own)
+	}
+}
+
 func TestOnlyTestsRead(t *testing.T) {
 	project := files{
 		"a.py": `load("rates.json"); glob("*.tmpl")`, "test_a.py": `load("rates.json"); load("samples/big.csv"); listdir("corpus"); load("x.tmpl"); load("package.json")`,

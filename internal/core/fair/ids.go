@@ -1,6 +1,7 @@
 package fair
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // FromSolution returns those of the failing ids that the solution itself gives rise to: a case for each entry of a
-// table in the source, or the examples in a new function's documentation. Another correct fix would have other ids.
+// table in the source, or a doctest that it writes. Another correct fix would have other ids, or none.
 // ran holds the ids that had a result on the unchanged subject, and request is what the agent is told.
 func (t *Task) FromSolution(failing, ran []string, request string) (private []string) {
 	had, functions := map[string]bool{}, map[string]bool{}
@@ -32,7 +33,7 @@ func (t *Task) FromSolution(failing, ran []string, request string) (private []st
 		function, parameters, cases := strings.Cut(id, "[")
 		// The hidden files are there on both sides, so a case that only the fix brings comes from the fix.
 		generated := cases && functions[function] && !holds(request, strings.TrimSuffix(parameters, "]"))
-		if !had[id] && (generated || t.spells(id, brought, public)) {
+		if t.writesDoctest(id, had[id]) || !had[id] && (generated || t.spells(id, brought, public)) {
 			private = append(private, id)
 		}
 	}
@@ -48,4 +49,31 @@ func (t *Task) spells(id string, brought, public map[string]bool) bool {
 		}
 	}
 	return len(t.unknown(words)) > 0
+}
+
+// writesDoctest reports whether an id is that of a doctest which the fix adds to a module, or of a document that it changes.
+// The agent is given neither. had says that the id ran before the fix.
+func (t *Task) writesDoctest(id string, had bool) bool {
+	longest := 0
+	for _, f := range t.fix {
+		if strings.Contains(f.after, ">>>") && (!had || path.Ext(f.path) != ".py") {
+			longest = max(longest, namesFile(id, f.path))
+		}
+	}
+	// A package's name also begins the ids of the tests inside it.
+	return longest > 0 &&
+		!slices.ContainsFunc(t.tests, func(f *file) bool { return namesFile(id, f.path) >= longest }) &&
+		!slices.ContainsFunc(t.subject.Paths(), func(p string) bool { return namesFile(id, p) > longest })
+}
+
+// namesFile returns how much of the start of a Python test's id is a file's path, from any of its folders on.
+func namesFile(id, file string) int {
+	dotted := strings.NewReplacer("/", ".", ":", ".")
+	id = dotted.Replace(id) + "."
+	for rest, more := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__init__"), true; more; _, rest, more = strings.Cut(rest, "/") {
+		if strings.HasPrefix(id, dotted.Replace(rest)+".") {
+			return len(rest)
+		}
+	}
+	return 0
 }
