@@ -2,11 +2,14 @@ package running
 
 import (
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/trvs/trvs/internal/testenv"
@@ -24,6 +27,26 @@ func TestARealAgentLeavesAServer(t *testing.T) {
 	cmd := testenv.Command(t, f.dir, "eval-one", "task", "--json", "--preset", "claude", "--model", "claude-opus-5-6", "--base-url", mock.URL)
 	cmd.Env = append(cmd.Env, "PATH="+path, "XDG_CONFIG_HOME="+f.dir, "ANTHROPIC_API_KEY=dummy-key")
 	f.contains(testenv.Run(t, cmd).String(), `"reward": 1`)
+}
+
+func TestAShellOnATerminalLeavesAServer(t *testing.T) {
+	t.Parallel()
+	f := start(t, map[string]string{"task/task.toml": kept("servers", ""), "task/tests/test.sh": graded(pong)})
+	push(t, "servers", v1.Config{})
+	cmd := testenv.Command(t, f.dir, "shell", "task", "-o", "out")
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	_, _ = terminal.WriteString("test -t 0 && redis-server --daemonize yes; exit\n")
+	shown, _ := io.ReadAll(terminal) // it ends with an error, when trvs does
+	_ = cmd.Wait()
+	receipts, _ := filepath.Glob(f.dir + "/out/*/receipt.json")
+	if len(receipts) != 1 {
+		t.Fatalf("no episode was saved:\n%s", shown)
+	}
+	f.contains(f.read(strings.TrimPrefix(receipts[0], f.dir)), `"reward": 1`)
 }
 
 func TestATimeoutEndsTheAgentAndSparesItsBackgroundJobs(t *testing.T) {

@@ -173,7 +173,7 @@ func (n *network) Connect(ctx context.Context, internet bool) error {
 		}
 		n.wayOut = l
 	case !internet && n.wayOut != nil:
-		_ = n.packets.Close() // at once: to close the launch would leave it open for a while
+		_ = n.packets.Close() // to close the launch would not wait for this
 	}
 	return nil
 }

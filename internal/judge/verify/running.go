@@ -38,7 +38,7 @@ type Running struct {
 
 // judgeWork is [Tests.judge] for work that may have left processes, which are still there or are lost.
 func (t *Tests) judgeWork(ctx context.Context, w *Work) (*Run, Tally, error) {
-	if w.Earlier != nil && w.Earlier.Processes {
+	if w.Earlier != nil && w.Earlier.Processes && w.LostProcesses && t.stage.Task.Agent.KeepRunning {
 		return nil, Tally{}, Gone()
 	}
 	if w.Running != nil {
