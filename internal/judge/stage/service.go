@@ -45,7 +45,7 @@ func (s *Stage) serviceStage(ctx context.Context, name string) (*Stage, error) {
 	if own := s.services.byName[name]; own != nil {
 		return own, nil
 	}
-	own, err := s.Host.Stage(ctx, t)
+	own, err := s.Stage(ctx, t)
 	if err != nil {
 		return nil, fault.At("needs."+name, err)
 	}

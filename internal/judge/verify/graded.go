@@ -172,5 +172,5 @@ func (t *Tests) scriptFails(run *Run, tally Tally) error {
 		return nil
 	}
 	return fault.New(SolutionFails, "the solution does not pass the tests: %s", tally.Reason).WithLog(t.excerpt(run)).
-		Then("correct the solution or the test script; the tests see the files that a solution leaves, but none of its processes")
+		Then("correct the solution or the test script; the tests see the files that a solution leaves, and its processes only with agent.keep_running")
 }

@@ -69,7 +69,7 @@ func takeRequest(socket int, body []byte) (n int, fds []int, err error) {
 	const mostDescriptors = 253 // the kernel's limit
 	var oob [64 + 4*mostDescriptors]byte
 	var oobn int
-	for err = syscall.EINTR; err == syscall.EINTR; { //nolint:errorlint // package syscall wraps nothing
+	for err = syscall.EINTR; err == syscall.EINTR; {
 		n, oobn, _, _, err = syscall.Recvmsg(socket, body, oob[:], syscall.MSG_CMSG_CLOEXEC)
 	}
 	if err != nil {

@@ -41,8 +41,8 @@ func (c *copier) folder(from, to, depth int) error {
 	}
 	for _, name := range names {
 		// Any other failure is that of a name that has just changed.
-		switch err := c.entry(from, to, name, depth); err { //nolint:errorlint // package syscall wraps nothing
-		case syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE:
+		switch err := c.entry(from, to, name, depth); err {
+		case syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE: //nolint:errorlint // package syscall wraps nothing
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (c *copier) contents(from, to int, size int64) error {
 			return err
 		}
 		n, err := syscall.Sendfile(to, from, &start, int(max(0, min(end, size)-start)))
-		if err != nil && err != syscall.EINTR { //nolint:errorlint // package syscall wraps nothing
+		if err != nil && err != syscall.EINTR {
 			return err
 		} else if n == 0 {
 			break
