@@ -17,7 +17,7 @@ func serveFiles() {
 	message := make([]byte, 4*pathMax)
 	for served := 1; ; served++ {
 		n, err := syscall.Read(FirstExtraFD, message)
-		if err == syscall.EINTR {
+		if err == syscall.EINTR { //nolint:errorlint // package syscall wraps nothing
 			continue
 		} else if n <= 0 {
 			syscall.Exit(0)
