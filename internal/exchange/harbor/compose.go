@@ -161,7 +161,9 @@ func (c *composer) ready(name string, h *serviceHealth) (argv []string, timeout 
 	default:
 		c.refuse(len(test) > 0, "a malformed %s.healthcheck.test", name)
 	}
-	return argv, patience(h.StartPeriod, cmp.Or(h.Interval, usual), cmp.Or(h.Timeout, usual), h.Retries)
+	retries, err := strconv.Atoi(cmp.Or(h.Retries, "0"))
+	c.refuse(err != nil, "a malformed %s.healthcheck.retries", name)
+	return argv, patience(h.StartPeriod, cmp.Or(h.Interval, usual), cmp.Or(h.Timeout, usual), retries)
 }
 
 // main applies what the file says of the agent's container.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -73,7 +72,7 @@ type serviceHealth struct {
 	Interval    time.Duration `yaml:"interval"`
 	Timeout     time.Duration `yaml:"timeout"`
 	StartPeriod time.Duration `yaml:"start_period"`
-	Retries     int           `yaml:"retries"`
+	Retries     string        `yaml:"retries"` // it may be in quotes, or come of a variable
 }
 
 // words are a list, or a string that is split as a shell would.
@@ -201,8 +200,5 @@ func interpolate(n *yaml.Node, variables map[string]string) (err error) {
 		value, set := variables[name]
 		return value, set
 	})
-	if number, _ := strconv.Atoi(n.Value); strconv.Itoa(number) == n.Value {
-		n.Tag, n.Style = "!!int", 0 // which can still be read as text
-	}
 	return err
 }
