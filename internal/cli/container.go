@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,7 +92,7 @@ func contained(cmd *cobra.Command, args, line []string) engine.Contained {
 	c := engine.Contained{
 		Args: line, Sources: slices.Concat(args[:min(1, len(args))], g["suite"]), Saved: g["run"], Agents: []agent.Options{who},
 		Candidates: g.last("candidates"), Language: g.last("language"), Commands: slices.Concat(g["test"], g["setup"]),
-		Images: g["image"], Cluster: slices.Concat(g["temporal"], g["store"]), GitHub: g.on("gh"),
+		Images: g["image"], Dockerfiles: g["dockerfile"], Cluster: slices.Concat(g["temporal"], g["store"]), GitHub: g.on("gh"),
 		OfCache: ofCache(cmd), Delegates: len(g["temporal"]) > 0 && cmd.Name() != "worker" && cmd.Name() != "choose",
 	}
 	// Any other flag says in its help whether it takes a path.
@@ -106,9 +105,6 @@ func contained(cmd *cobra.Command, args, line []string) engine.Contained {
 	}
 	if f := cmd.Flags().Lookup("output"); f != nil {
 		c.Output = f.Value.String()
-	}
-	if file := g.last("dockerfile"); file != "" {
-		c.Inputs, c.Images = append(c.Inputs, filepath.Dir(file)), append(c.Images, "")
 	}
 	particular(&c, cmd, args, g)
 	if slices.ContainsFunc(c.Saved, cluster.IsStored) {

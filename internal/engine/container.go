@@ -60,8 +60,8 @@ type Contained struct {
 	// Candidates is a file of more agents, to which the first of Agents lends its options.
 	Candidates string
 	Language   string
-	// Images are those that the sandbox will pull, and Commands those that it will run for a shell.
-	Images, Commands []string
+	// Images, Dockerfiles and Commands are those that the sandbox will pull, build and run.
+	Images, Dockerfiles, Commands []string
 	// Cluster has the addresses of a Temporal server and a store.
 	Cluster []string
 	GitHub  bool
@@ -210,6 +210,9 @@ func (e *Engine) name(ctx context.Context, c Contained) (*named.Things, error) {
 	}
 	for _, image := range c.Images {
 		t.TaskImage(image)
+	}
+	for _, file := range c.Dockerfiles {
+		t.Dockerfile(file)
 	}
 	if len(c.Cluster) > 0 {
 		t.Cluster(c.Cluster...)

@@ -28,6 +28,12 @@ func TestContainer(t *testing.T) {
 	t.Run("signals", r.signals)
 	t.Run("serve", r.serve)
 	t.Run("a user of an engine that runs as root", r.ordinaryUser)
+	t.Run("a task with an image, users and the internet", func(t *testing.T) {
+		dir := t.TempDir()
+		cmd := r.command(t, dir, "eval", "task", "-o", "run", "--container", "--json", "--", "touch", "done")
+		cmd.Env = append(cmd.Env, writeImageTask(t, dir))
+		contains(t, testenv.Run(t, cmd).String(), "exit 0", `"passes": 1`)
+	})
 	t.Run("refusals", r.refusals)
 	t.Run("demo", func(t *testing.T) {
 		cmd, temp := r.command(t, t.TempDir(), "demo", "--container"), t.TempDir()
@@ -206,10 +212,10 @@ func (r *rig) ordinaryUser(t *testing.T) {
 	service.Env = r.env
 	start(t, service)
 	eventually(t, "Podman listens", func() bool { return os.Chown(socket, user, user) == nil })
-	writeTask(t, dir)
+	proxy := writeImageTask(t, dir)
 	shell(t, dir, fmt.Sprintf("cp %s trvs; chown -R %d:%[2]d .", testenv.Binary(t), user))
 	cmd := exec.CommandContext(t.Context(), dir+"/trvs", "eval", "task", "-o", "run", "--container", "--json", "--", "touch", "done")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "TRVS_CONTAINER_ENGINE=podman", "CONTAINER_HOST=unix://" + socket}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "TRVS_CONTAINER_ENGINE=podman", "CONTAINER_HOST=unix://" + socket, proxy}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	contains(t, testenv.Run(t, cmd).String(), "exit 0", `"passes": 1`)
 	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {

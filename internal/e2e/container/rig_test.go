@@ -15,6 +15,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+
 	"github.com/trvs/trvs/internal/testenv"
 	"github.com/trvs/trvs/internal/testenv/imagetest"
 )
@@ -48,7 +52,8 @@ func newRig(t *testing.T) *rig {
 	}
 	r := &rig{top: top}
 	// This machine's programs are lent to every container, which spares copying them into images.
-	lent := fmt.Sprintf("%q, %q, %q, %q, %q", "/usr/bin/git:/usr/bin/git:ro", "/usr/lib/git-core:/usr/lib/git-core:ro",
+	lent := fmt.Sprintf("%q, %q, %q, %q, %q, %q, %q", "/usr/bin/git:/usr/bin/git:ro",
+		testenv.Program(t, "newuidmap")+":/usr/bin/newuidmap:ro", testenv.Program(t, "newgidmap")+":/usr/bin/newgidmap:ro", "/usr/lib/git-core:/usr/lib/git-core:ro",
 		strings.TrimSpace(string(goRoot))+":/usr/local/go:ro", filepath.Dir(path[1])+":/usr/lib/lent/node:ro",
 		filepath.Join(path[0], "../lib/node_modules/@openai/codex")+":/usr/lib/lent/codex:ro")
 	testenv.WriteFiles(t, top, map[string]string{
@@ -171,4 +176,30 @@ func writeTask(t *testing.T, dir string) {
 		"repo/README":    "Nothing yet.\n",
 		"canary":         "unnamed\n",
 	})
+}
+
+// writeImageTask writes a task whose image lies beside it. Its tests become another user, and ask the
+// user's proxy for a page. It returns the variable that names that proxy, which is on the loopback.
+func writeImageTask(t *testing.T, dir string) string {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { fmt.Fprintln(w, "proxied", req.Host) }))
+	t.Cleanup(proxy.Close)
+	writeTask(t, dir)
+	testenv.WriteFiles(t, dir, map[string]string{
+		"task/task.toml": "version = 'trvs.task.v1'\ninstructions = 'Write done.'\nsubject.path = '../repo'\nenvironment.image = '../image'\n" +
+			"tests.run = 'bash -ex check.sh'\ntests.network = 'internet'\n",
+		"repo/check.sh": `test -f done
+test "$(setpriv --reuid=1234 id -u)" = 1234
+proxy=${HTTP_PROXY#http://}
+exec 3<>/dev/tcp/${proxy/:/\/}
+printf 'GET http://example.test/ HTTP/1.0\r\nHost: example.test\r\n\r\n' >&3
+grep 'proxied example.test' <&3
+`})
+	images, err := layout.Write(dir+"/image", empty.Index)
+	if err == nil {
+		err = images.AppendImage(imagetest.Image(t, v1.Config{}, imagetest.Tools(t, "sh", "bash", "grep", "id", "setpriv", "touch")))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "HTTP_PROXY=" + proxy.URL
 }

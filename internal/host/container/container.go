@@ -101,8 +101,9 @@ func Installed() (paths []string) {
 
 // Engine is Podman or Docker.
 type Engine struct {
-	Path   string
-	Podman bool
+	Path string
+	// Podman may be installed under Docker's name, or serve Docker's client.
+	podmanClient, podmanServer bool
 	// Dir is the cache's folder on this machine. In the container a volume takes its place.
 	Dir string
 	// Say is told of each long step.
@@ -118,8 +119,8 @@ func Find(ctx context.Context, system string) (*Engine, error) {
 		version, err := e.output(patient, "version")
 		cancel()
 		if err == nil {
-			// Podman may be installed under Docker's name, or serve Docker's client.
-			e.Podman = strings.Contains(strings.SplitN(version, "Server:", 2)[0], "Podman") || e.Name() == "podman"
+			client, server, _ := strings.Cut(version, "Server:")
+			e.podmanClient, e.podmanServer = strings.Contains(client, "Podman") || e.Name() == "podman", strings.Contains(server, "Podman")
 			return e, nil
 		}
 		first = cmp.Or(first, error(fault.New(NoEngine, "%s is installed, but does not answer", e.Name()).WithLog(cmp.Or(fault.Of(err).Log, err.Error())).

@@ -115,6 +115,10 @@ func (e *Engine) copyFolders(ctx context.Context, image *Image, programs []lang.
 func installScript(programs []lang.Install) string {
 	var packages, commands []string
 	for _, p := range programs {
+		if p.Optional {
+			commands = append(commands, "packages "+text.Shell(p.Packages...)+" || true")
+			continue
+		}
 		if p.Image == "" {
 			packages = append(packages, p.Packages...)
 		}
@@ -123,14 +127,15 @@ func installScript(programs []lang.Install) string {
 		}
 		commands = append(commands, fmt.Sprintf(`command -v %[1]s >/dev/null || { echo %[1]s is still not on PATH; exit 1; }`, text.Shell(p.Program)))
 	}
-	// npm's logs and cache may hold a registry's credentials.
-	script := "export DEBIAN_FRONTEND=noninteractive npm_config_cache=$TMPDIR/npm PIP_NO_CACHE_DIR=1\n"
 	if len(packages) > 0 {
-		script += "set -- " + text.Shell(xslices.Distinct(packages)...) + `
-if command -v apt-get >/dev/null; then apt-get update -qq; apt-get install -qqy --no-install-recommends "$@"; apt-get clean
-elif command -v apk >/dev/null; then apk add --no-cache "$@"
-else dnf install -qy "$@"; fi
-`
+		commands = slices.Insert(commands, 0, "packages "+text.Shell(xslices.Distinct(packages)...))
 	}
-	return script + strings.Join(commands, "\n") + "\nrm -rf \"$TMPDIR\"\n"
+	// npm's logs and cache may hold a registry's credentials.
+	return `export DEBIAN_FRONTEND=noninteractive npm_config_cache=$TMPDIR/npm PIP_NO_CACHE_DIR=1
+packages() {
+  if command -v apt-get >/dev/null; then apt-get update -qq && apt-get install -qqy --no-install-recommends "$@" && apt-get clean
+  elif command -v apk >/dev/null; then apk add --no-cache "$@"
+  else dnf install -qy "$@"; fi
+}
+` + strings.Join(commands, "\n") + "\nrm -rf \"$TMPDIR\"\n"
 }

@@ -136,13 +136,16 @@ func (e *Engine) start(ctx context.Context, image *Image, shares Shares, s *spec
 // runArguments starts the link as the container's root, with what the sandbox needs and no more capabilities than usual.
 func (e *Engine) runArguments(image *Image, flags []string) []string {
 	args := []string{
-		"run", "--interactive", "--init=false", "--sig-proxy=false", "--log-driver=none", "--no-healthcheck", "--pids-limit=-1", "--user=0:0", "--workdir=/",
+		"run", "--interactive", "--init=false", "--sig-proxy=false", "--log-driver=none", "--pids-limit=-1", "--user=0:0", "--workdir=/",
 		"--security-opt=seccomp=unconfined", "--security-opt=apparmor=unconfined", "--security-opt=label=disable",
 	}
 	// A new /proc can be mounted only where no part of the old one is covered.
-	if e.Podman {
+	switch {
+	case e.podmanClient:
 		args = append(args, "--security-opt=unmask=ALL", "--http-proxy=false")
-	} else {
+	case e.podmanServer:
+		args = append(args, "--security-opt=unmask=ALL")
+	default:
 		args = append(args, "--security-opt=systempaths=unconfined", "--userns=host")
 	}
 	if name, err := os.Hostname(); err == nil && name != "" && len(name) < 64 {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,24 +30,24 @@ func GitFiles(dir string) (top string, paths []string) {
 	return top, slices.Concat(paths, withLenders(own))
 }
 
-// pathKeys are the keys of a task's file, in any of its tables, whose value is a path that starts at the task's folder.
-var pathKeys = strings.Fields("instructions_file path git hidden files patch result dockerfile file work_unit seed rubric schema")
+// PathKeys are the keys of a task's file, in any of its tables, whose value is a path that starts at the task's folder.
+var PathKeys = strings.Fields("instructions_file path git hidden files patch result dockerfile file work_unit seed rubric schema")
 
-// PathsIn returns the paths that the decoded file of a task, or a suite's defaults, may name. It is for those who must
-// know before a task is admitted, and errs towards too many.
-func PathsIn(table map[string]any) (paths []string) {
-	for key, value := range table {
-		switch value := value.(type) {
+// ValuesOf returns the texts under any of the keys, in any table of the decoded file of a task or of a suite's defaults.
+// It is for those who must know before a task is admitted, and errs towards too many.
+func ValuesOf(table map[string]any, keys ...string) (values []string) {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		switch value := table[key].(type) {
 		case string:
-			if value != "" && slices.Contains(pathKeys, key) {
-				paths = append(paths, value)
+			if value != "" && slices.Contains(keys, key) {
+				values = append(values, value)
 			}
 		case map[string]any:
 			// These hold the user's own names.
-			if !slices.Contains([]string{"env", "run_env", "variables", "schema", "expect", "context"}, key) {
-				paths = append(paths, PathsIn(value)...)
+			if !slices.Contains([]string{"env", "run_env", "variables", "schema", "expect"}, key) {
+				values = append(values, ValuesOf(value, keys...)...)
 			}
 		}
 	}
-	return paths
+	return values
 }

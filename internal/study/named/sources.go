@@ -17,6 +17,7 @@ import (
 	"github.com/trvs/trvs/internal/core/tomlfile"
 	"github.com/trvs/trvs/internal/host/container"
 	"github.com/trvs/trvs/internal/host/disk"
+	"github.com/trvs/trvs/internal/host/image"
 	"github.com/trvs/trvs/internal/judge/evidence"
 	"github.com/trvs/trvs/internal/judge/need"
 	"github.com/trvs/trvs/internal/judge/task"
@@ -88,19 +89,22 @@ func (t *Things) task(ctx context.Context, dir string, defaults map[string]any) 
 		}
 		return strings.Trim(fmt.Sprint(value), "[]")
 	}
-	for _, path := range slices.Concat(task.PathsIn(defaults), task.PathsIn(own)) {
+	values := func(keys ...string) []string {
+		return slices.Concat(task.ValuesOf(defaults, keys...), task.ValuesOf(own, keys...))
+	}
+	for _, path := range values(task.PathKeys...) {
 		if t.isNew("path", at(path)) {
 			t.Read(at(path))
 		}
 	}
-	if file := word("environment", "dockerfile"); file != "" {
-		t.Read(filepath.Dir(at(file)))
-		data, _ := disk.ReadFile(at(file), 1<<20)
-		for line := range strings.Lines(string(data)) {
-			if strings.HasPrefix(strings.ToUpper(line), "FROM ") {
-				t.Addresses = append(t.Addresses, line)
-			}
+	for _, file := range values("dockerfile") {
+		t.Dockerfile(at(file))
+	}
+	for _, name := range values("image") {
+		if image.IsPath(name) {
+			name = at(name)
 		}
+		t.TaskImage(name)
 	}
 	languages := slices.Clone(t.languages)
 	for _, key := range []string{"path", "git"} {
@@ -109,18 +113,15 @@ func (t *Things) task(ctx context.Context, dir string, defaults map[string]any) 
 		}
 	}
 	t.Language(lang.OfCommand(word("tests", "run") + " " + word("setup", "run"))...)
-	if image := word("environment", "image"); image+word("environment", "dockerfile") != "" {
+	if word("environment", "image")+word("environment", "dockerfile") != "" {
 		t.languages = languages // its image has the toolchain
-		t.TaskImage(image)
 	}
 	needs := map[string]any{}
 	maps.Copy(needs, sub(defaults, "needs"))
 	maps.Copy(needs, sub(own, "needs"))
 	for name := range needs {
 		key := func(key string) string { s, _ := sub(needs, name)[key].(string); return s }
-		if t.need(need.Kind(key("kind")), key("name")); key("image") != "" {
-			t.TaskImage(key("image"))
-		}
+		t.need(need.Kind(key("kind")), key("name"))
 	}
 }
 
@@ -136,12 +137,30 @@ func (t *Things) need(kind need.Kind, name string) {
 	}
 }
 
-// TaskImage notes an image that the sandbox pulls, or "" for one that it builds.
-func (t *Things) TaskImage(reference string) {
-	if t.Addresses = append(t.Addresses, reference); !t.isNew("need", "images") {
+// Dockerfile notes one that the sandbox builds, with its context.
+func (t *Things) Dockerfile(file string) {
+	t.Read(filepath.Dir(file))
+	t.Read(file)
+	t.TaskImage("")
+	data, _ := disk.ReadFile(file, 1<<20)
+	for line := range strings.Lines(string(data)) {
+		if upper := strings.ToUpper(line); strings.HasPrefix(upper, "FROM ") || strings.Contains(upper, "FROM=") {
+			t.Addresses = append(t.Addresses, line)
+		}
+	}
+}
+
+// TaskImage notes an image that the sandbox reads from a registry or a path.
+func (t *Things) TaskImage(name string) {
+	path, _, _ := strings.Cut(name, "#")
+	if info, err := os.Stat(path); err == nil && image.IsPath(image.Typed(path)) && (!info.IsDir() || disk.Has(path, "index.json")) {
+		t.Read(path)
+	}
+	if t.Addresses = append(t.Addresses, name); !t.isNew("need", "images") {
 		return
 	}
-	t.Program(lang.FromDebian("newuidmap", "uidmap"))
+	// It gives an image its several users where the command is not root.
+	t.Program(lang.Install{Program: "newuidmap", Packages: []string{"uidmap"}, Optional: true})
 	// Only the credentials in the file itself: its helpers are programs of this machine.
 	home, _ := os.UserHomeDir()
 	file := filepath.Join(home, ".docker", "config.json")
@@ -162,6 +181,9 @@ func (t *Things) TaskImage(reference string) {
 func (t *Things) Admitted(one *task.Task) {
 	for _, n := range one.Needs {
 		t.need(n.Kind, n.Name)
+	}
+	for _, pin := range one.OtherImages {
+		t.TaskImage(pin.Source)
 	}
 	if one.Environment != nil {
 		t.TaskImage(one.ImageSource)
