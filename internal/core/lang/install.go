@@ -26,8 +26,6 @@ type Install struct {
 	Packages []string
 	// Command is run last, by sh as root.
 	Command string
-	// Optional says that the image will do without it, should its Packages fail.
-	Optional bool
 }
 
 // library is where the official images are, in full so that Podman asks nothing.

@@ -212,10 +212,10 @@ func (r *rig) ordinaryUser(t *testing.T) {
 	service.Env = r.env
 	start(t, service)
 	eventually(t, "Podman listens", func() bool { return os.Chown(socket, user, user) == nil })
-	proxy := writeImageTask(t, dir)
+	writeTask(t, dir)
 	shell(t, dir, fmt.Sprintf("cp %s trvs; chown -R %d:%[2]d .", testenv.Binary(t), user))
 	cmd := exec.CommandContext(t.Context(), dir+"/trvs", "eval", "task", "-o", "run", "--container", "--json", "--", "touch", "done")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "TRVS_CONTAINER_ENGINE=podman", "CONTAINER_HOST=unix://" + socket, proxy}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "TRVS_CONTAINER_ENGINE=podman", "CONTAINER_HOST=unix://" + socket}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	contains(t, testenv.Run(t, cmd).String(), "exit 0", `"passes": 1`)
 	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {

@@ -52,8 +52,7 @@ func newRig(t *testing.T) *rig {
 	}
 	r := &rig{top: top}
 	// This machine's programs are lent to every container, which spares copying them into images.
-	lent := fmt.Sprintf("%q, %q, %q, %q, %q, %q, %q", "/usr/bin/git:/usr/bin/git:ro",
-		testenv.Program(t, "newuidmap")+":/usr/bin/newuidmap:ro", testenv.Program(t, "newgidmap")+":/usr/bin/newgidmap:ro", "/usr/lib/git-core:/usr/lib/git-core:ro",
+	lent := fmt.Sprintf("%q, %q, %q, %q, %q", "/usr/bin/git:/usr/bin/git:ro", "/usr/lib/git-core:/usr/lib/git-core:ro",
 		strings.TrimSpace(string(goRoot))+":/usr/local/go:ro", filepath.Dir(path[1])+":/usr/lib/lent/node:ro",
 		filepath.Join(path[0], "../lib/node_modules/@openai/codex")+":/usr/lib/lent/codex:ro")
 	testenv.WriteFiles(t, top, map[string]string{

@@ -115,10 +115,6 @@ func (e *Engine) copyFolders(ctx context.Context, image *Image, programs []lang.
 func installScript(programs []lang.Install) string {
 	var packages, commands []string
 	for _, p := range programs {
-		if p.Optional {
-			commands = append(commands, "packages "+text.Shell(p.Packages...)+" || true")
-			continue
-		}
 		if p.Image == "" {
 			packages = append(packages, p.Packages...)
 		}

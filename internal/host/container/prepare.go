@@ -92,7 +92,7 @@ func (in *inside) findUser() (user *syscall.Credential, _ error) {
 			user.Groups = append(user.Groups, uint32(group))
 		}
 	}
-	// Postgres wants its user to have a name, and images with several users want spare ids.
+	// Postgres wants its user to have a name.
 	id := strconv.Itoa(int(user.Uid))
 	passwd, _ := os.ReadFile("/etc/passwd")
 	if !slices.ContainsFunc(strings.Split(string(passwd), "\n"), func(line string) bool {
@@ -100,9 +100,6 @@ func (in *inside) findUser() (user *syscall.Credential, _ error) {
 		return len(fields) > 2 && fields[2] == id
 	}) {
 		addLines("/etc/passwd", fmt.Sprintf("trvs:x:%d:%d::%s:/bin/sh\n", user.Uid, user.Gid, in.Home))
-	}
-	for _, file := range []string{"/etc/subuid", "/etc/subgid"} {
-		_ = os.WriteFile(file, []byte(id+":1500000000:65536\n"), 0o644)
 	}
 	return user, nil
 }

@@ -159,8 +159,6 @@ func (t *Things) TaskImage(name string) {
 	if t.Addresses = append(t.Addresses, name); !t.isNew("need", "images") {
 		return
 	}
-	// It gives an image its several users where the command is not root.
-	t.Program(lang.Install{Program: "newuidmap", Packages: []string{"uidmap"}, Optional: true})
 	// Only the credentials in the file itself: its helpers are programs of this machine.
 	home, _ := os.UserHomeDir()
 	file := filepath.Join(home, ".docker", "config.json")
