@@ -86,7 +86,7 @@ func scores(t *testing.T, dir, task string, want float64, script string) canon.V
 func rewarded(t *testing.T, dir string, receipt canon.Value, want float64) {
 	t.Helper()
 	if got, ok := receipt.Field("reward").Number(); !ok || got != want {
-		t.Errorf("reward %s, want %v\n%s%s", receipt.Field("reward"), want, saved(dir, receipt, "stderr.log"), saved(dir, receipt, "tests.log"))
+		t.Errorf("reward %s, want %v\n%s%s%s", receipt.Field("reward"), want, saved(dir, receipt, "trace.json"), saved(dir, receipt, "stderr.log"), saved(dir, receipt, "tests.log"))
 	}
 }
 
