@@ -7,7 +7,8 @@ import (
 
 // snapshot copies the upper folder of an overlay in which processes may still be writing. Each name is opened
 // once, relative to its open folder and never through a link, so whatever they swap meanwhile, nothing from
-// outside is copied. Of a file that is larger than largest only the size is kept.
+// outside is copied. Of a file that is larger than largest only the size is kept. One with
+// several names is copied once, as it counts once against the limit on disk.
 func snapshot(from, to string, largest int64) error {
 	if err := syscall.Mkdir(to, 0o755); err != nil {
 		return err
@@ -20,13 +21,16 @@ func snapshot(from, to string, largest int64) error {
 		}
 		ends[i] = fd
 	}
-	c := copier{largest: largest, buf: make([]byte, 8<<10)}
+	c := copier{largest: largest, buf: make([]byte, 8<<10), top: ends[1], copies: map[uint64][]byte{}}
 	return c.folder(ends[0], ends[1], 0)
 }
 
 type copier struct {
 	largest int64
 	buf     []byte
+	top     int
+	path    []byte            // of the entry being copied, from top
+	copies  map[uint64][]byte // by inode, the paths of files with several names
 }
 
 func (c *copier) folder(from, to, depth int) error {
@@ -51,6 +55,9 @@ func (c *copier) folder(from, to, depth int) error {
 
 func (c *copier) entry(from, to int, name string, depth int) error {
 	const maxDepth, noFollow = 2048, 0x100 // no path reaches further
+	above := len(c.path)
+	c.path = append(append(c.path, '/'), name...)
+	defer func() { c.path = c.path[:above] }()
 	var st syscall.Stat_t
 	err := Fstatat(from, name, &st, noFollow)
 	switch kind := st.Mode & syscall.S_IFMT; {
@@ -97,6 +104,9 @@ func (c *copier) opened(from, to int, name string, depth int) error {
 	if err := syscall.Fstat(source, &st); err != nil {
 		return err
 	}
+	if first := c.copies[st.Ino]; first != nil && st.Nlink > 1 {
+		return c.nameAgain(first, to, name)
+	}
 	isFolder, how := st.Mode&syscall.S_IFMT == syscall.S_IFDIR, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL
 	if isFolder {
 		how, err = syscall.O_RDONLY, syscall.Mkdirat(to, name, 0o700)
@@ -114,6 +124,9 @@ func (c *copier) opened(from, to int, name string, depth int) error {
 			err = c.folder(source, made, depth+1)
 		}
 	} else {
+		if st.Nlink > 1 && len(c.path) < pathMax {
+			c.copies[st.Ino] = []byte(string(c.path[1:]) + "\x00")
+		}
 		err = c.contents(source, made, st.Size)
 	}
 	if err == nil {
@@ -123,6 +136,16 @@ func (c *copier) opened(from, to int, name string, depth int) error {
 		return err
 	}
 	return syscall.Fchmod(made, st.Mode&0o7777)
+}
+
+// nameAgain gives another name to the copy at the path first.
+func (c *copier) nameAgain(first []byte, to int, name string) error {
+	second, err := syscall.BytePtrFromString(name)
+	if err != nil {
+		return err
+	}
+	_, _, errno := syscall.Syscall6(syscall.SYS_LINKAT, uintptr(c.top), uintptr(unsafe.Pointer(&first[0])), uintptr(to), uintptr(unsafe.Pointer(second)), 0, 0)
+	return asError(errno)
 }
 
 // opacity copies the mark of a folder that hides those below it.
@@ -136,10 +159,10 @@ func (c *copier) opacity(from, to int) error {
 	return asError(errno)
 }
 
-// contents leaves holes as they are, since a sparse file costs its maker nothing.
+// contents leaves holes as they are, since a sparse file costs its maker nothing. What no path can name is never read.
 func (c *copier) contents(from, to int, size int64) error {
 	const seekData, seekHole = 3, 4
-	for at := int64(0); at < size && size <= c.largest; {
+	for at := int64(0); at < size && size <= c.largest && len(c.path) < pathMax; {
 		start, err := syscall.Seek(from, at, seekData)
 		if err != nil || start >= size {
 			break
