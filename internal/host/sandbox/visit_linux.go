@@ -25,7 +25,7 @@ import (
 //   - Landlock lets them trace and signal only each other, so a visitor is not in their /proc, nor is its root.
 //   - The reserved folders and those above are mount points for them too. Otherwise they could remove one, which
 //     would take the visitor's mount away, and put their own files there.
-//   - A visitor's supervisor is forked by a thread of their init, which they cannot reach.
+//   - A visitor's supervisor is forked by a thread of their init, which they cannot reach, nor lead a link through.
 //
 // A visitor is under no Landlock rules itself, since it could then not see what the processes have open, as ss and lsof
 // do. In an image the rules add one thing that matters, that trvs cannot be started through /proc/self/exe and then be
@@ -85,7 +85,8 @@ func (l *launch) sharedWithHost(folder string) string {
 func (l *launch) reserveFolders() {
 	if h := l.hosting; h != nil {
 		l.add(child.Step{Op: child.File, Path: ownProgram, N: 0o555}, child.Step{Op: child.Bind, Source: h.program, Path: ownProgram, N: readOnly},
-			child.Step{Op: child.Serve, N: h.requests, Source: ownProgram, Path: newRoot})
+			child.Step{Op: child.Serve, N: h.requests, M: 1, Source: ownProgram, Path: newRoot})
+		l.attr.AmbientCaps = append(l.attr.AmbientCaps, unix.CAP_SYS_CHROOT) // to move between mount namespaces
 		for _, folder := range h.reserved {
 			at := imageRoot
 			for name := range strings.SplitSeq(folder, "/") {

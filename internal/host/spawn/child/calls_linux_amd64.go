@@ -6,7 +6,7 @@ import (
 )
 
 // Package syscall lacks these on this architecture.
-const sysSeccomp, sysRenameat2, sysProcessVMReadv = 317, 316, 310
+const sysSeccomp, sysRenameat2, sysProcessVMReadv, sysSetns = 317, 316, 310, 308
 
 // Fstatat is the system call.
 func Fstatat(dir int, path string, st *syscall.Stat_t, flags int) error {

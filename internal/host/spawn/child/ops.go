@@ -40,6 +40,7 @@ const (
 	// Share hands over the folder Path.
 	Share
 	// Serve forks children on request from the socket at descriptor N: the program Source, in the folder Path. See [Fork].
+	// M is 1 where commands will see init's threads in /proc; Path must then hold one.
 	Serve
 	// Stay reports [Starting] and never ends. It starts commands on request from the socket at descriptor N, unless that is 0.
 	Stay

@@ -13,6 +13,8 @@ func awaitCommand(pid int) syscall.WaitStatus { return await(pid, 0) }
 
 func sleep(timeout *syscall.Timeval) { _ = syscall.Select(0, nil, nil, nil, timeout) }
 
+func stopTracing() (resume func()) { return func() {} }
+
 func (Step) do() error { return syscall.ENOSYS }
 
 // The layout of struct kinfo_proc. A test holds these to x/sys/unix when it compiles.

@@ -8,21 +8,18 @@ import (
 // serve starts a thread that forks new children for trvs, on requests from the socket fd. The thread keeps the rights that
 // init has now, and a copy of its mounts, whatever init goes on to give up. Its children start in the folder dir.
 //
-// It is a thread, and no process, so that no command can end it.
-func serve(fd int, program, dir string) error {
+// It is a thread, and no process, so that no command can end it. seen says that commands will find it in /proc.
+func serve(fd int, program, dir string, seen bool) error {
 	ready := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		err := syscall.Unshare(syscall.CLONE_FS | syscall.CLONE_NEWNS)
-		if err == nil {
-			err = syscall.Chdir(dir)
-		}
+		mounts, err := copyMounts(dir, seen)
 		ready <- err
 		for body := make([]byte, MaxRequest); err == nil; {
 			var n int
 			var fds []int
 			if n, fds, err = takeRequest(fd, body); err == nil {
-				fork(fd, program, decodeFork(body[:n]), fds)
+				fork(fd, mounts, program, decodeFork(body[:n]), fds)
 			}
 		}
 		select {} // the lifeline ends init
@@ -31,7 +28,7 @@ func serve(fd int, program, dir string) error {
 }
 
 // fork answers with a descriptor of the new process, since its id means nothing outside this namespace.
-func fork(answerFD int, program string, f Fork, fds []int) {
+func fork(answerFD int, mounts ownMounts, program string, f Fork, fds []int) {
 	defer closeEach(fds)
 	pidfd := -1
 	sys := &syscall.SysProcAttr{
@@ -49,7 +46,7 @@ func fork(answerFD int, program string, f Fork, fds []int) {
 			attr.Files = append(attr.Files, uintptr(fd))
 		}
 	}
-	if _, err := syscall.ForkExec(program, f.Argv, attr); err != nil {
+	if err := mounts.forkExec(program, f.Argv, attr); err != nil {
 		sendTo(answerFD, failure(Failed, NoStep, err), -1)
 		return
 	}

@@ -9,6 +9,7 @@ func (spec Spec) run() (int, Report) {
 			return 0, failure(Failed, i, err)
 		}
 	}
+	defer stopTracing()()
 	return start(spec)
 }
 

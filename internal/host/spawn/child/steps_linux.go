@@ -69,7 +69,7 @@ func (s Step) do() error {
 		fd, err := syscall.Open(s.Path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 		return hand(Share, fd, err)
 	case Serve:
-		return serve(int(s.N), s.Source, s.Path)
+		return serve(int(s.N), s.Source, s.Path, s.M != 0)
 	case Stay:
 		stay(int(s.N))
 	case Snapshot:

@@ -44,6 +44,16 @@ func disarm(keep uint64) error {
 	return prctl(setNoNewPrivs, 1, 0)
 }
 
+// stopTracing is for while a command is started. Its folder and its program may be links
+// that an agent made, and must not lead through /proc to what another init holds.
+func stopTracing() (resume func()) {
+	if powers == 0 {
+		return func() {}
+	}
+	_ = setPowers(powers&^capTrace, powers)
+	return func() { _ = setPowers(powers, powers) }
+}
+
 // setPowers sets this thread's capabilities. Emptying the inheritable set empties the ambient one.
 func setPowers(effective, permitted uint32) error {
 	const version3 = 0x20080522
