@@ -145,7 +145,18 @@ func (p *Phase) Leave(ctx context.Context) (running bool, err error) {
 }
 
 // Visit runs a command of b's among what was left running. If that has ended, or has left no way in, the error is [runner.ErrEnded].
+// But where the task itself starts processes, the command runs among what remains: fresh ones would undo what the work did to them.
 func (p *Phase) Visit(ctx context.Context, b *box.Box, cmd runner.Command) (runner.Exit, error) {
+	worked := p.box.Running() != nil
+	exit, err := p.visitOrBlame(ctx, b, cmd)
+	if errors.Is(err, runner.ErrEnded) && worked && p.stage.StartsProcesses() {
+		p.box.Stop()
+		return p.visitOrBlame(ctx, b, cmd)
+	}
+	return exit, err
+}
+
+func (p *Phase) visitOrBlame(ctx context.Context, b *box.Box, cmd runner.Command) (runner.Exit, error) {
 	exit, err := p.visit(ctx, b, cmd)
 	switch code := fault.CodeOf(err); {
 	case err == nil, ctx.Err() != nil, errors.Is(err, runner.ErrEnded), code == runner.CannotStart, code == runner.Suspended, code == box.DiskFull:

@@ -59,13 +59,12 @@ func (t *Tests) judgeWork(ctx context.Context, w *Work) (*Run, Tally, error) {
 func (t *Tests) judgeRunning(ctx context.Context, w *Work) (_ *Run, _ Tally, err error) {
 	r, running := t.referee(ctx), w.Running
 	if running.stands == nil {
-		if running.stands, err = t.standingRun(r, t.trialRunner(ctx, w)); err != nil {
+		if running.stands, err = t.standingRun(ctx, r, w); err != nil {
 			return nil, Tally{}, err
 		}
 	}
 	tally := r.tally(running.stands)
-	t.stage.Say("running the tests on the files alone")
-	alone, err := t.limitedBy(running.stands.took()).runAfter(ctx, w.Changes, w.Left) // they may wait for a server for ever
+	alone, err := t.runAlone(ctx, w, running.stands)
 	if err != nil {
 		return nil, Tally{}, err
 	}
@@ -76,16 +75,23 @@ func (t *Tests) judgeRunning(ctx context.Context, w *Work) (_ *Run, _ Tally, err
 	return running.stands, tally, nil
 }
 
+// runAlone runs the tests on w's files. They may wait for a server for ever, so their time goes by a run beside the processes.
+func (t *Tests) runAlone(ctx context.Context, w *Work, beside *Run) (*Run, error) {
+	t.stage.Say("running the tests on the files alone")
+	return t.limitedBy(beside.took()).runAfter(ctx, w.Changes, w.Left)
+}
+
 // standingRun runs the tests beside a trial's processes. A second run might pass on what the first has left,
 // so there is one only where the first could not fetch what it needs, or a test is known to be flaky.
-func (t *Tests) standingRun(r *referee, runTrial func() (*Run, error)) (*Run, error) {
+func (t *Tests) standingRun(ctx context.Context, r *referee, w *Work) (*Run, error) {
+	runTrial := t.trialRunner(ctx, w)
 	run, err := runTrial()
 	if err != nil || r.tally(run).Met() {
 		return run, err
 	}
 	switch {
 	case unfetched(run) || r.networked && fetchFailed().Match(run.Log.Data) || len(t.history.get().Flaky) > 0:
-		return r.recheck(run, runTrial)
+		return r.recheck(run, t.laterRunner(ctx, r, w, run))
 	case r.doubtful(run, r.tally(run)):
 		control, _, err := r.control()
 		if err != nil {
@@ -94,6 +100,27 @@ func (t *Tests) standingRun(r *referee, runTrial func() (*Run, error)) (*Run, er
 		return run, r.tooSlow(run, control)
 	}
 	return run, t.confirm(r)
+}
+
+// laterRunner makes the runs after a first that failed. Words in a log, which the processes may have
+// put there, must not earn a pass. So one is believed only if the control has failed alike, or the files alone pass too.
+func (t *Tests) laterRunner(ctx context.Context, r *referee, w *Work, first *Run) func() (*Run, error) {
+	runTrial, believed := t.trialRunner(ctx, w), false
+	return func() (*Run, error) {
+		run, err := runTrial()
+		if err != nil || believed || !r.tally(run).Met() || r.explained(r.tally(first), nil) {
+			return run, err
+		}
+		alone, err := t.runAlone(ctx, w, run)
+		if err != nil {
+			return nil, err
+		}
+		if believed = r.tally(alone).Met(); believed {
+			return run, nil
+		}
+		return nil, fault.New(Inconclusive, "one run of the tests failed, perhaps by chance, and the next passed, perhaps on what the first left among the agent's processes").
+			Then("run the trial again")
+	}
 }
 
 // runBeside runs the tests among what is running. Their box holds only their own files.
