@@ -100,7 +100,7 @@ func (l *launch) reserveFolders() {
 	}
 	// From here on the session's /proc shows no visitor, nor its command line. This is the same file system.
 	l.add(child.Step{Op: child.Mount, Path: l.sharedWithHost("/proc"), N: unix.MS_REMOUNT | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC, Data: "hidepid=ptraceable"})
-	// The visitor's own shows all of the session's processes, but for init, which has the machine's mounts.
+	// The visitor's own shows all of the session's processes, but for init.
 	l.add(child.Step{Op: child.Mount, Path: newRoot + "/proc", N: unix.MS_REMOUNT | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC, Data: "hidepid=off"})
 	l.cover("/proc/1", true)
 	for _, folder := range l.visiting.launch.hosting.reserved {
