@@ -36,7 +36,7 @@ func ServeLink() error {
 	}
 	config := &ssh.ServerConfig{NoClientAuth: true}
 	config.AddHostKey(signer)
-	link, channels, requests, err := ssh.NewServerConn(pipes{os.Stdin, os.Stdout}, config)
+	link, channels, requests, err := ssh.NewServerConn(innerEnd(os.Stdin, os.Stdout), config)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,8 @@
 package container
 
 import (
-	"errors"
+	"bufio"
+	"encoding/hex"
 	"io"
 	"io/fs"
 	"net"
@@ -83,13 +84,24 @@ type size struct{ Rows, Columns uint32 }
 
 type number struct{ N uint32 }
 
-// pipes are a connection made of two files.
+// pipes are a connection made of the container's stdin and stdout. Closing it closes the one that is written.
+//
+// What goes inwards is in hex. Podman searches stdin for its detach keys even with no terminal: it leaves at
+// Ctrl-P Ctrl-Q, and holds back a last Ctrl-P. Not every remote client can be told to have no such keys.
 type pipes struct {
-	io.ReadCloser
-	io.WriteCloser
+	io.Reader
+	io.Writer
+	io.Closer
 }
 
-func (p pipes) Close() error                   { return errors.Join(p.WriteCloser.Close(), p.ReadCloser.Close()) }
+func outerEnd(stdin io.WriteCloser, stdout io.Reader) pipes {
+	return pipes{stdout, hex.NewEncoder(stdin), stdin}
+}
+
+func innerEnd(stdin io.Reader, stdout io.WriteCloser) pipes {
+	return pipes{hex.NewDecoder(bufio.NewReader(stdin)), stdout, stdout}
+}
+
 func (pipes) LocalAddr() net.Addr              { return address("") }
 func (pipes) RemoteAddr() net.Addr             { return address("") }
 func (pipes) SetDeadline(time.Time) error      { return fs.ErrInvalid }

@@ -107,8 +107,7 @@ func (e *Engine) start(ctx context.Context, image *Image, shares Shares, s *spec
 	if err := errors.Join(inErr, outErr); err != nil {
 		return 0, err
 	}
-	conn := pipes{out, in}
-	defer conn.Close()
+	defer func() { _, _ = in.Close(), out.Close() }()
 	cmd.Stdin, cmd.Stdout = theirIn, theirOut
 	err := cmd.Start()
 	_, _ = theirIn.Close(), theirOut.Close()
@@ -120,7 +119,7 @@ func (e *Engine) start(ctx context.Context, image *Image, shares Shares, s *spec
 		_, _ = in.Close(), cmd.Process.Signal(syscall.SIGTERM)
 	})
 	defer detach()
-	code, err := streams.carry(pipes{io.NopCloser(out), in}, s, detach)
+	code, err := streams.carry(outerEnd(in, out), s, detach)
 	_ = in.Close()
 	go func() { _, _ = io.Copy(io.Discard, out) }()
 	ended := cmd.Wait()
