@@ -91,7 +91,7 @@ func contained(cmd *cobra.Command, args, line []string) engine.Contained {
 	}
 	c := engine.Contained{
 		Args: line, Sources: slices.Concat(args[:min(1, len(args))], g["suite"]), Saved: g["run"], Agents: []agent.Options{who},
-		Candidates: g.last("candidates"), Language: g.last("language"), Commands: slices.Concat(g["test"], g["setup"]),
+		Inputs: slices.Clone(g["service"]), Candidates: g.last("candidates"), Language: g.last("language"), Commands: slices.Concat(g["test"], g["setup"]),
 		Images: g["image"], Dockerfiles: g["dockerfile"], Cluster: slices.Concat(g["temporal"], g["store"]), GitHub: g.on("gh"),
 		OfCache: ofCache(cmd), Delegates: len(g["temporal"]) > 0 && cmd.Name() != "worker" && cmd.Name() != "choose",
 	}

@@ -24,6 +24,7 @@ func TestContainer(t *testing.T) {
 	r := newRig(t)
 	t.Run("from a repository, to a verified run", r.fromRepositoryToRun)
 	t.Run("streams, paths and exit statuses", r.streams)
+	t.Run("an engine that takes its detach keys out of stdin", r.detachKeys)
 	t.Run("a terminal", r.terminal)
 	t.Run("signals", r.signals)
 	t.Run("serve", r.serve)
@@ -57,6 +58,7 @@ func (r *rig) fromRepositoryToRun(t *testing.T) {
 		"main/.devcontainer/devcontainer.json": "// Ours.\n{\"build\": {\"dockerfile\": \"Dockerfile\", \"args\": {\"TOOL\": \"devtool\",},},}\n",
 		"main/.devcontainer/Dockerfile":        "FROM docker.io/library/debian:stable-slim\nARG TOOL\nRUN ln -s /bin/true /usr/bin/$TOOL\nUSER nobody\n",
 	})
+	testenv.WriteFiles(t, dir, map[string]string{"services.toml": "[needs.db]\nkind = 'service'\nmisspelt = 1\n"})
 	shell(t, dir, `cd main; git init -q; git add .; git commit -qm 'Begin'
 		sed -i 's/ - / + /' add.sh; echo 'test $(sh add.sh 2 3) = 5' >>tests/check.sh
 		git commit -qam 'Make add.sh add its arguments
@@ -64,6 +66,8 @@ func (r *rig) fromRepositoryToRun(t *testing.T) {
 It subtracts the second from the first, so that 2 and 3 give -1 where they should give 5.'; git worktree add -q ../tree`)
 	mined := r.trvs(t, dir, 0, "mine", "tree", "-o", "new/suite", "--container", "--test", "sh tests/check.sh", "--format", "exit-code", "--setup", "", "--repeat", "2", "--keep-flagged")
 	contains(t, mined.Stderr, "building the dev container")
+	// Only a file that was shared can be faulted for what it holds.
+	contains(t, r.trvs(t, dir, 2, "mine", "tree", "-o", "other", "--container", "--test", "true", "--service", "services.toml").Stderr, "misspelt")
 
 	model := mockmodel.Start(t, mockmodel.Script{Key: apiKey, Commands: []string{"devtool && sed -i 's/ - / + /' add.sh"}})
 	eval := []string{"eval", "new/suite", "-o", "run", "--container", "--preset", "codex", "--model", "gpt-5", "--base-url", model.URL, "--json"}
@@ -140,6 +144,15 @@ func (r *rig) streams(t *testing.T) {
 		t.Errorf("a refusal should leave no folder: %s", refused)
 	}
 	contains(t, r.trvs(t, dir, 0, "cache", "--container").Stdout, "To free it")
+}
+
+// detachKeys stands in for newer releases of Podman, which look for Ctrl-P anywhere in the input.
+func (r *rig) detachKeys(t *testing.T) {
+	dir := taskDir(t)
+	testenv.WriteFiles(t, dir, map[string]string{"new/podman": fmt.Sprintf("#!/bin/bash\nexec %s/bin/podman \"$@\" < <(stdbuf -o0 tr '\\020' x)\n", r.top)})
+	cmd := r.command(t, dir, "eval-one", "task", "--container", "--json", "--secret", "KEYS", "--", "sh", "-c", `test "$KEYS" = "$(printf 'ctrl-p-q\020\021')" && touch done`)
+	cmd.Env = append(cmd.Env, "TRVS_CONTAINER_ENGINE="+dir+"/new/podman", "KEYS=ctrl-p-q\x10\x11")
+	contains(t, testenv.Run(t, cmd).String(), "exit 0", `"reward": 1`)
 }
 
 func (r *rig) terminal(t *testing.T) {
