@@ -146,7 +146,9 @@ func (c *chooser) confirm(question string) bool {
 		return false
 	}
 	answer := c.Ask(question)
-	c.unanswered, c.DryRun = answer == NoAnswer, answer == NoAnswer
+	if c.unanswered, c.DryRun = answer == NoAnswer, answer == NoAnswer; c.unanswered && c.Plan == nil {
+		c.say("nobody answered, so only the free stages will run; --yes agrees in advance")
+	}
 	return answer == Yes
 }
 

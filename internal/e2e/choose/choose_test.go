@@ -157,7 +157,7 @@ func TestItAsksBeforeItSpends(t *testing.T) {
 	d.suite(6)
 	testenv.WriteFiles(t, d.dir, map[string]string{"suite/tasks/free/repo/x": "", "suite/tasks/free/task.toml": "version = 'trvs.task.v1'\ninstructions = 'x'\nsubject.path = 'repo'\ntests.run = 'true'\n"})
 	d.choose(1, "suite -k 1", "n\n", "stopped, as you asked")
-	d.choose(2, "suite -k 1", "", "leaving out free", "6 tasks, which each agent tries once", "not tried yet", "NOT_CONFIRMED", "--yes")
+	d.choose(2, "suite -k 1", "", "only the free stages", "leaving out free", "6 tasks, which each agent tries once", "not tried yet", "NOT_CONFIRMED", "--yes")
 	d.choose(0, "suite -k 1 --dry-run --yes", "", "The plan")
 	d.paidFor(0)
 	d.choose(1, "suite -k 1", "y\nn\n", "6 trials to run", "up to about $6.00, besides the $8.00 spent so far")

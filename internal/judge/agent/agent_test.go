@@ -170,6 +170,7 @@ func TestRefusals(t *testing.T) {
 		{o{Preset: "gemini"}, runner.CannotStart, "npm install -g @google/gemini-cli"},
 		{o{Preset: "claude"}, runner.CannotStart, "placeholder"},
 		{o{Preset: "codex"}, agent.KeyMissing, "OPENAI_API_KEY"},
+		{o{Preset: "python3 agent.py"}, agent.Invalid, "as argv"},
 		{o{Preset: "codx"}, agent.Invalid, "did you mean codex"},
 		{o{Preset: "codex", Env: list("OPENAI_API_KEY=hidden-value")}, agent.Invalid, "--secret"},
 		{o{Preset: "typo.toml"}, tomlfile.UnknownKey, "provider"},

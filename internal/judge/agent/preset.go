@@ -129,6 +129,9 @@ func builtInPreset(name string) ([]byte, error) {
 	if near, ok := text.Nearest(name, Presets()); ok {
 		return nil, unknown.Then("did you mean %s?", near)
 	}
+	if strings.Contains(name, " ") {
+		return nil, unknown.Then("give a command as argv in a preset's .toml file, or in a file for --candidates")
+	}
 	return nil, unknown.Then("choose one of %s, or give the path of a .toml file", strings.Join(Presets(), ", "))
 }
 
