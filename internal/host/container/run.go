@@ -72,7 +72,7 @@ func (e *Engine) Run(ctx context.Context, image *Image, job Job) (int, error) {
 	}
 	s.Dir, s.Env = disk.Real(work), append(s.Env, "PWD="+work)
 
-	shares := job.Shares.with(job.Fetching.Shares)
+	shares := job.with(job.Fetching.Shares)
 	shares.link(work)
 	// Runs that were given no folder are results too.
 	if err := os.MkdirAll(e.Dir, 0o700); err != nil {
