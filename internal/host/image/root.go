@@ -55,7 +55,7 @@ func (r *Root) System(scope box.Scope) (*box.System, []string, error) {
 	if err := findUser(s, files, r.User); err != nil {
 		return nil, nil, err
 	}
-	if r.Users && !s.ID.InRange() {
+	if r.Users && !s.InRange() {
 		return nil, nil, fault.New(Unsupported, "the user %q of the image has %w", r.User, ErrPastRange).Then("use a user and a group up to %d", owner.Last)
 	}
 	env := toolchain.Merge([]string{defaultPath, "HOME=" + s.Home}, r.Env)
