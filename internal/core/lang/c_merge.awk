@@ -15,6 +15,10 @@ function end_command(   c, k) {
   for (k = 1; k <= argc; k++) text[f, c] = text[f, c] " " arg[f, c, k]
   count[f, text[f, c]]++
   if (name[f, c] ~ /^(function|macro)$/) defined[tolower(subject[f, c])] = 1
+  # Every endif reads alike, so it is known by its if.
+  if (name[f, c] ~ /^(if|foreach|while|function|macro|block)$/) opened[f, ++level[f]] = text[f, c]
+  if (name[f, c] ~ /^(else|end)/) opener[f, c] = opened[f, level[f]]
+  if (name[f, c] ~ /^end(if|foreach|while|function|macro|block)$/) level[f]--
   pending = called = ""; argc = 0
 }
 
@@ -48,7 +52,7 @@ function scan(line,   i, ch) {
 }
 
 function pair(g, i, j) { mate[g, i] = j; old[g, j] = 1 }
-function likeness(g, i, j) { return key[1, i] != key[g, j] ? 0 : text[1, i] == text[g, j] ? 3 : 2 }
+function likeness(g, i, j) { return key[1, i] != key[g, j] ? 0 : text[1, i] == text[g, j] && opener[1, i] == opener[g, j] ? 3 : 2 }
 
 # Pairs the commands of the list g with the parent's.
 function align(g,   from, a, b, i, j, w, best) {

@@ -26,6 +26,11 @@ func TestACMakeListKeepsTheAgentsWorkAndGetsTheCommitsTests(t *testing.T) {
 		{"both add the folder of tests", lib, lib + "enable_testing()\nadd_subdirectory(tests)\n", "add_subdirectory(tests)\n" + lib, lib + "enable_testing()\nadd_subdirectory(tests)\n"},
 		{"the commit removes a test", test + lib, lib, test + "a()\n" + lib, "a()\n" + lib},
 		{"the commit moves a command", lib + test + "enable_testing()\n", "enable_testing()\n" + lib + test, lib + test + "enable_testing()\n", "enable_testing()\n" + lib + test},
+		{
+			"the agent adds a branch after that of the tests", lib + "if(T)\nendif()\n", lib + "if(T)\n" + test + "endif()\n", "a()\n" + lib + "if(T)\nendif()\nif(MSVC)\nb()\nendif()\n",
+			"a()\n" + lib + "if(T)\n" + test + "endif()\nif(MSVC)\nb()\nendif()\n",
+		},
+		{"the agent changes a condition", "if(T)\nelse()\nendif()\n", "if(T)\n" + test + "else()\nendif()\n", "if(U OR T)\nelse()\nendif()\n", "if(U OR T)\n" + test + "else()\nendif()\n"},
 		{"quotes, brackets and comments", odd, odd + test, odd + "a()\r\n", odd + "a()\n" + test},
 	} {
 		dir := t.TempDir()
