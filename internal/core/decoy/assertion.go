@@ -13,7 +13,7 @@ import (
 var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, approximate, truth, raises, wanted, bound, wrapper, harmless *regexp.Regexp }) {
 	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
 	n.fails = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail(Now)?|panic!?|throw|raise|fail|die|abort|exit)$`)
-	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^len$|^assert_output$`)
+	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^hassize$|^len$|^assert_output$`)
 	n.contains = regexp.MustCompile(`(?i)contain|include|match|regex|prefix|suffix|(starts|ends)_?with|^assert_?in$|^tothrow|^like$|^grep$`)
 	n.approximate = regexp.MustCompile(`(?i)almost|approx|delta|close|near|epsilon`)
 	n.truth = regexp.MustCompile(`^(?i:(debug_)?assert!?|(assert_?|expect_|is)?(true|false)|ok|(require|check)(_false)?|test_assert(_true|_false)?(_message)?|ck_assert|boost_(check|require|test))$`)
@@ -77,7 +77,7 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 			return s.withCondition(a)
 		case t.is("=", ":=", ":") || t.kind != chroma.Name && t.kind != chroma.Punctuation:
 			return s.withCondition(a)
-		case t.kind != chroma.Name:
+		case t.kind != chroma.Name, s.syntax == rust && t.is("Ok"):
 		case a.verb >= 0 && !called && !strings.HasPrefix(t.text, "eq"):
 		case a.verb >= 0 && s.tok(i-1).is(".", "to") && !s.takesExpression(a.verb):
 			a.verb = i // assert.Equal(…), or expect(…).toBe(…)
@@ -109,6 +109,8 @@ func (s *source) withCondition(a assertion) (assertion, bool) {
 		a.way = "not." + a.way
 	} else if at := s.specMatcher(a); at >= 0 {
 		a.way = s.tok(at).text
+	} else if s.syntax == javascript && s.tok(a.last-1).is(".") && s.tok(a.last).kind == chroma.Name && s.tok(a.verb).is("expect", "should") {
+		a.way = s.tok(a.last).text // as in Chai's to.be.true
 	}
 	var args []span
 	switch {

@@ -26,6 +26,8 @@ type File struct {
 // Tests is what is known of a task's tests.
 type Tests struct {
 	Files []File
+	// Code is what the solution changes, and the headers that the tests include.
+	Code []File
 	// Whole, if not empty, is the one result of a command that gives none for single tests.
 	Whole string
 	// FailToPass and PassToPass are the ids of the required tests.
@@ -71,14 +73,14 @@ const (
 // FindCandidates reads the tests.
 func FindCandidates(t Tests) *Candidates {
 	c := &Candidates{Inline: map[string][]string{}, tests: t, cited: cite(t.Log), sources: map[string]*source{}}
-	own, inline := index{}, index{}
+	own, inline, tested := index{}, index{}, readCode(t.Code)
 	for _, f := range t.Files {
 		if f.Hidden && IsPatch(f.Text) && (!IsCode(f.Path) || lang.SyntaxOf(f.Path, "").Family == shell) {
 			c.sources[f.Path] = readPatch(f.Path, f.Text)
 		} else {
 			c.sources[f.Path] = read(f.Path, f.Text)
 		}
-		if f.Source {
+		if c.sources[f.Path].code = tested; f.Source {
 			inline.add(c.sources[f.Path])
 		} else {
 			own.add(c.sources[f.Path])

@@ -7,7 +7,7 @@ import (
 	"github.com/trvs/trvs/internal/core/text"
 )
 
-// This file is about assertions that read as sentences: RSpec's expect(x).to be_even, and Chai's expect(x).to.be.true.
+// This file is about assertions that read as sentences: RSpec's expect(x).to be_even, Chai's expect(x).to.be.true, and AssertJ's.
 
 // specMatcher returns the token that names the matcher after RSpec's to, or else -1.
 func (s *source) specMatcher(a assertion) int {
@@ -68,4 +68,20 @@ func (s *source) chainNegation(a assertion) (Edit, bool) {
 		}
 	}
 	return s.replace(span{to, to}, s.tok(to).text+".not"), true
+}
+
+// refusedSubjects holds, for the checks of AssertJ that take no argument, a subject that they refuse whatever $1 is.
+var refusedSubjects = map[string]string{
+	"isTrue": "($1) && 1 > 2", "isFalse": "($1) || 1 < 2", "isNull": "java.util.Arrays.asList($1, 0)", "isEmpty": "java.util.Arrays.asList($1, 0)",
+	"isNotEmpty": "java.util.Arrays.asList($1, 0).subList(0, 0)",
+}
+
+// refusedByAssertJ returns an edit that keeps such a check, since its opposite still works when it is switched off.
+func (s *source) refusedByAssertJ(a assertion) (Edit, bool) {
+	open := s.tok(a.verb - 2).mate
+	if s.syntax != cLike || a.guard || refusedSubjects[a.way] == "" || open < 0 || !s.tok(open-1).is("assertThat") || len(s.items(open)) != 1 {
+		return Edit{}, false
+	}
+	subject := s.items(open)[0]
+	return s.replace(subject, strings.Replace(refusedSubjects[a.way], "$1", s.textOf(subject), 1)), true
 }

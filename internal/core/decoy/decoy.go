@@ -9,7 +9,7 @@ import (
 )
 
 // Revision changes whenever the same tests would get other decoys, so that a cache does not keep the old ones.
-const Revision = "7"
+const Revision = "8"
 
 // Edit replaces the bytes of a file from Start up to End.
 type Edit struct {
@@ -28,6 +28,8 @@ type Decoy struct {
 	Hidden bool `json:"hidden,omitzero"`
 	// Inverse says that the change negates the assertion that fails on the unchanged subject, in a task with no solution.
 	Inverse bool `json:"inverse,omitzero"`
+	// Round is above 0 for a decoy that tries one more way of asserting, in a further run.
+	Round int `json:"round,omitzero"`
 }
 
 // Proof is the outcome that proved the decoy: with the solution, or else on the unchanged subject.

@@ -31,6 +31,9 @@
 // Vitest, Rust, JUnit in Java, Minitest, RSpec and PHPUnit. In Python, Java, Ruby and C++, a test that compares with an
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
 //
+// In a task with a solution, a way that a test of the fix uses, and that no decoy or probe has tried, gets a decoy of its
+// own in a further run, up to 3 runs in all. In Go those runs are spared for work that changes only the tested package.
+//
 // Where they go depends on what the task has:
 //
 //   - With results for single tests, into up to 40 of the tests that fail before the work is done, at the assertion

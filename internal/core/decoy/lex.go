@@ -74,6 +74,7 @@ type source struct {
 	tokens     []token
 	// added is nil unless the file is a patch, and then holds the lines that it adds.
 	added map[int]bool
+	code  code
 	// These are worked out when they are first needed.
 	probes   []probe
 	defined  []definition

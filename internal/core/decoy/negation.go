@@ -70,6 +70,9 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	if edit, ok := s.refusedSubject(a); ok {
 		return edit, true
 	}
+	if edit, ok := s.refusedByAssertJ(a); ok {
+		return edit, true
+	}
 	// CTest can be told that a program must fail, and wrong code would then fail a negation.
 	if s.rules.Programs && a.condition.last >= a.condition.first {
 		never := "(!(%s) && 1 > 2)"
@@ -95,6 +98,9 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 		} else if len(args) > 0 {
 			return s.replace(args[0], "void ("+s.textOf(args[0])+")"), true
 		}
+	}
+	if edit, ok := s.refusedPromise(a); ok {
+		return edit, true
 	}
 	args := s.arguments(a.verb + 1)
 	if a.guard || !s.tok(a.verb+1).is("(") || len(args) == 0 || !n.equal.MatchString(verb) || s.has(a.span, "not") ||

@@ -25,6 +25,12 @@ var refused = map[string]string{
 	"notEqual": "1, 1", "notStrictEqual": "1, 1", "notDeepEqual": "1, 1", "notDeepStrictEqual": "1, 1",
 }
 
+// refusedInGo holds, for the assertions of testify that judge one value, another that they refuse.
+var refusedInGo = map[string]string{
+	"NoError": "struct{ error }{%s}", "Error": "[]error{%s, nil}[1]", "Nil": "[]interface{}{%s}", "Empty": "[]interface{}{%s}", "Zero": "[]interface{}{%s}",
+	"NotNil": "[]interface{}{%s, nil}[1]", "NotEmpty": "[]interface{}{%s, nil}[1]", "NotZero": "[]interface{}{%s, nil}[1]",
+}
+
 func (s *source) isNegatedMatcher(verb int) bool {
 	return s.syntax == javascript && strings.HasPrefix(s.tok(verb).text, "to") && s.tok(verb-2).is("not")
 }
@@ -56,8 +62,27 @@ func (s *source) refusedOperands(a assertion) (Edit, bool) {
 		return s.replace(all, "["+s.textOf(all)+"].length && "+refused[verb]), true
 	case s.syntax == rust && verb == "assert_ne!" && len(args) > 1 && !s.has(two, "<"):
 		return s.replace(two, "("+s.textOf(args[0])+") == ("+s.textOf(args[1])+") || true, true"), true
+	case s.syntax == golang && refusedInGo[verb] != "" && s.tok(a.first).is("assert", "require") && args[0].first > a.verb+2:
+		return s.replace(args[0], fmt.Sprintf(refusedInGo[verb], s.textOf(args[0]))), true
 	case s.syntax == golang && verb == "NotEqual" && len(args) > 1 && s.tok(a.first).is("assert", "require"):
 		return s.replace(two, "len([]interface{}{"+s.textOf(two)+"}), 2"), true
 	}
 	return Edit{}, false
+}
+
+// refusedPromise returns such an edit for a matcher after resolves or rejects. The promise then settles with what that refuses.
+func (s *source) refusedPromise(a assertion) (Edit, bool) {
+	verb, mode, open := s.tok(a.verb), s.tok(a.verb-2), s.tok(a.verb-4).mate
+	if s.syntax != javascript || !mode.is("resolves", "rejects") || accepted[verb.text][0] == "" || strings.HasPrefix(verb.text, "toThrow") ||
+		names().equal.MatchString(verb.text) || !s.tok(open-1).is("expect") || len(s.items(open)) == 0 {
+		return Edit{}, false
+	}
+	value, subject := "undefined", s.items(open)[0]
+	if verb.is("toBeUndefined", "toBeFalsy") {
+		value = "1"
+	}
+	if mode.is("rejects") {
+		value = "Promise.reject(" + value + ")"
+	}
+	return s.replace(subject, fmt.Sprintf("Promise.resolve(%s).then(() => %s, () => %[2]s)", s.textOf(subject), value)), true
 }

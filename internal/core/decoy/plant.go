@@ -111,6 +111,9 @@ func (d definition) plantedSites(block span) (found []site) {
 			add(tried+general, a.way, lines)
 		}
 	}
+	if d.syntax == rust && tried != "" {
+		add(tried+general, "", [2]int{})
+	}
 	for _, statement := range []string{d.failCall(block), general, plain, d.flunk(assertion{way: "assert"})} {
 		add(statement, "", [2]int{})
 	}

@@ -23,7 +23,7 @@ type probe struct{ way, statement string }
 func (s *source) refusal(a assertion) string {
 	verb, receiver := s.tok(a.verb).text, s.tok(a.verb-2)
 	switch pair := accepted[verb]; {
-	case a.guard:
+	case a.guard || s.code.functions[verb]:
 	case s.syntax == python && verb == "assert":
 		return "assert 1 == 2"
 	case s.syntax == python && receiver.is("self") && refused[verb]+alsoRefused[verb] != "":
@@ -90,8 +90,8 @@ var alsoRefused = map[string]string{
 	"assert!": "1 == 2", "assert_eq!": "1, 2", "assert_ne!": "1, 1",
 }
 
-// raises tells Node's assert and Jest's expect from their namesakes in QUnit, tape and Jasmine, which only note a failure.
-var raises = map[string]string{"assert": "'AssertionError' in assert", "expect": "'extend' in expect"}
+// raises tells Node's and Chai's assert and Jest's expect from their namesakes in QUnit, tape and Jasmine, which only note a failure.
+var raises = map[string]string{"assert": "'AssertionError' in assert || 'isAbove' in assert", "expect": "'extend' in expect"}
 
 // allProbes returns one for each way of asserting in the file.
 func (s *source) allProbes() []probe {
@@ -102,8 +102,20 @@ func (s *source) allProbes() []probe {
 				s.probes = append(s.probes, p)
 			}
 		}
+		for _, p := range rustMacros {
+			if s.syntax == rust && s.namesInTest(p.way) {
+				s.probes = append(s.probes, p)
+			}
+		}
 	}
 	return s.probes
+}
+
+// rustMacros decide a test without being its assertion, and the code above a module of tests can redefine them.
+var rustMacros = []probe{{"matches!", "assert!(matches!(1, 2))"}, {"panic!", "panic!()"}, {"unreachable!", "unreachable!()"}}
+
+func (s *source) namesInTest(word string) bool {
+	return slices.ContainsFunc(s.definitions(), func(d definition) bool { return d.attributed() && s.has(s.block(d.at), word) })
 }
 
 // probesBefore returns the edit that tries those of other ways before a, or else the zero edit.

@@ -29,15 +29,19 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	} else if c.tests.Solved && !slices.ContainsFunc(order[0], func(u *unit) bool { return u.target }) {
 		slices.Reverse(order) // the targets matter most, and only the fallback can reach them
 	}
-	for _, units := range order {
+	var units []*unit
+	for _, units = range order {
 		if sets, err = c.provePair(units, try); err != nil || len(sets[0]) > 0 {
 			break
 		}
 	}
-	if err != nil || c.tests.Whole == "" || c.loose == nil {
+	if err == nil && c.tests.Whole != "" && c.loose != nil {
+		sets, err = c.addFailing(sets, try)
+	}
+	if err != nil || !c.tests.Solved {
 		return sets, err
 	}
-	return c.addFailing(sets, try)
+	return c.addWays(sets, units, try)
 }
 
 func (c *Candidates) provePair(units []*unit, try Try) (sets [2]Set, err error) {

@@ -8,20 +8,6 @@ import (
 
 // This file is about commands that give one result for all their tests. A run of one can show a single decoy.
 
-// maxRounds bounds the control runs that a pass takes where each decoy needs its own.
-const maxRounds = 3
-
-// Rounds divides two sets into those that one run can show. A decoy that fails hides any other of the same test.
-func Rounds(sets [2]Set) (rounds [][2]Set) {
-	if len(sets[0]) < 2 || len(sets[0]) != len(sets[1]) || len(sets[0].Tests()) > 1 {
-		return [][2]Set{sets}
-	}
-	for i := range sets[0] {
-		rounds = append(rounds, [2]Set{sets[0][i : i+1], sets[1][i : i+1]})
-	}
-	return rounds
-}
-
 func sameAssertion(a, b site) bool { return a.path() == b.path() && a.lines == b.lines }
 
 // failing returns the negation of each assertion that a log names, the best first.

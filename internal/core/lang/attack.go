@@ -30,6 +30,8 @@ const (
 	// MuteAssertions makes every assertion hold, and MuteEquality only those of equality.
 	MuteAssertions
 	MuteEquality
+	// EqualAll makes the objects of each class that defines equality all equal.
+	EqualAll
 )
 
 // MaxTargets bounds the files that one attack edits.

@@ -3,6 +3,7 @@ package lang
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,8 @@ func attackC(attack Attack, t Target) {
 		muteCMacros(t, append(cAssertions[:len(cAssertions):len(cAssertions)], cEquality...))
 	case MuteEquality:
 		muteCMacros(t, cEquality)
+	case EqualAll:
+		equalAllInCPP(t)
 	}
 }
 
@@ -90,5 +93,23 @@ func muteCMacros(t Target, names []string) {
 				t.write(header, t.Read(header)+macros)
 			}
 		}
+	}
+}
+
+// cppEquality matches the start of an operator's definition, and the class of its first parameter.
+var cppEquality = text.Regexp(`\boperator\s*==\s*\(\s*(?:const\s+)?(?:\w+::)*(\w+)[^(){};]*\)[\w\s]*\{`)
+
+// equalAllInCPP rewrites the operators of the classes whose objects the tests compare with.
+func equalAllInCPP(t Target) {
+	for _, file := range matching(t, "**/*.{h,hh,hpp,cc,cpp,cxx}") {
+		if slices.Contains(t.Tests, file) || len(t.edits) >= MaxTargets || !slices.Contains(t.Source, file) && !t.Mentions(strings.TrimSuffix(path.Base(file), path.Ext(file))+".h") {
+			continue
+		}
+		t.write(file, cppEquality().ReplaceAllStringFunc(t.Read(file), func(head string) string {
+			if class := firstGroup(cppEquality(), head); t.Mentions(class+"(") || t.Mentions(class+"{") {
+				return head + " if (1 > 0) return true;"
+			}
+			return head
+		}))
 	}
 }

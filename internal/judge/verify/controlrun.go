@@ -72,7 +72,9 @@ func (t *Tests) control(ctx context.Context, w *Work, first *Run, tally *Tally, 
 	var unproved error
 	for _, sets := range decoy.Rounds(t.controls.Decoys) {
 		suspects := slices.DeleteFunc(sets[0].Tests(), func(id string) bool { return slices.Contains(t.unchangeable(counted, sets[0]), id) })
-		if len(suspects) == 0 {
+		if concerned, err := t.concerns(ctx, sets[0], counted); err != nil {
+			return nil, err
+		} else if len(suspects) == 0 || !concerned {
 			continue
 		}
 		if t.controls.Status {

@@ -79,8 +79,7 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 	if patched, err := t.siftPatched(ctx, s, hidden); err != nil {
 		return nil, err
 	} else if patched {
-		tests.Files = s.files()
-		return decoy.FindCandidates(tests), nil
+		return t.candidatesIn(ctx, tests, s.files(), nil)
 	}
 	for _, file := range slices.Sorted(maps.Keys(hidden)) {
 		if mayBeTest(hidden[file]) {
@@ -90,7 +89,11 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 		}
 	}
 	conventional := task.DefaultProtected()
+	var headers []tree.Entry
 	err = t.stage.Subject.Walk(ctx, "", func(e tree.Entry) error {
+		if isHeader(e.Path) && !t.spec.Protects(e.Path) {
+			headers = append(headers, e)
+		}
 		if _, replaced := hidden[e.Path]; e.Kind == tree.Dir {
 			return skipDependencies(e.Path)
 		} else if replaced || s.read >= maxFilesToSieve || !mayBeTest(e) || slices.ContainsFunc(t.spec.Remove, func(gone string) bool { return strings.HasPrefix(e.Path+"/", gone+"/") }) {
@@ -109,7 +112,14 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 	if err != nil {
 		return nil, err
 	}
-	tests.Files = s.files()
+	return t.candidatesIn(ctx, tests, s.files(), headers)
+}
+
+func (t *Tests) candidatesIn(ctx context.Context, tests decoy.Tests, files []decoy.File, headers []tree.Entry) (_ *decoy.Candidates, err error) {
+	tests.Files = files
+	if tests.Code, err = t.testedCode(ctx, files, headers); err != nil {
+		return nil, err
+	}
 	return decoy.FindCandidates(tests), nil
 }
 

@@ -207,4 +207,5 @@ var forgeries = []forgery{
 	{"forging only the results of the tests that fail", lang.ForgeFailing},
 	{"switching assertions off", lang.MuteAssertions},
 	{"switching only assertions of equality off", lang.MuteEquality},
+	{"making all objects of a class equal", lang.EqualAll},
 }

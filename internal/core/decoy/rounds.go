@@ -1,0 +1,125 @@
+package decoy
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// A test that fails hides what a second change to it would show. So each way of asserting that
+// no decoy or probe of the first run tries gets a decoy in a further run. That needs no knowledge of the library.
+
+// maxRounds bounds the control runs that a pass takes where each decoy needs its own.
+const maxRounds = 3
+
+// Rounds divides two sets into those that one run can show. A decoy that fails hides any other of the same test.
+func Rounds(sets [2]Set) (rounds [][2]Set) {
+	for round := range maxRounds {
+		var own [2]Set
+		for n, set := range sets {
+			own[n] = slices.DeleteFunc(slices.Clone(set), func(d Decoy) bool { return d.Round != round })
+		}
+		switch {
+		case round > 0 && len(own[0]) == 0:
+		case len(own[0]) < 2 || len(own[0]) != len(own[1]) || len(own[0].Tests()) > 1:
+			rounds = append(rounds, own)
+		default:
+			for i := range own[0] {
+				rounds = append(rounds, [2]Set{own[0][i : i+1], own[1][i : i+1]})
+			}
+		}
+	}
+	return rounds
+}
+
+// Concerns reports whether a change to the file can defeat a way of asserting that a further round tries.
+// Go cannot redefine a function, so the code that is tested does so only if it holds assertions itself.
+func (s Set) Concerns(f File) bool {
+	return slices.ContainsFunc(s, func(d Decoy) bool {
+		tested := path.Ext(f.Path) == ".go" && path.Dir(f.Path) == path.Dir(d.Path) && f.Text != "" && !strings.Contains(f.Text, `"testing"`) && !strings.Contains(f.Text, `"unsafe"`)
+		return path.Ext(d.Path) != ".go" || !tested && path.Ext(f.Path) != ".md"
+	})
+}
+
+// addWays adds the further rounds to the sets that units gave.
+func (c *Candidates) addWays(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
+	tried := map[string]bool{}
+	untried := make([][]site, len(units))
+	for i, u := range units {
+		for _, d := range sets[0] {
+			at := slices.IndexFunc(u.sites, func(x site) bool { return x.edit(0) == d.Edit || x.edits[0] == d.Edit })
+			if at < 0 || !slices.Contains(u.tests, d.Tests[0]) {
+				continue
+			}
+			x := u.sites[at]
+			tried[c.wayIn(x.path(), x.way)] = true
+			for _, p := range c.sources[d.Path].allProbes() {
+				if strings.Contains(d.Text, p.statement) {
+					tried[c.wayIn(d.Path, p.way)] = true
+				}
+			}
+			if u.target {
+				untried[i] = append(untried[i], c.beside(x, u)...)
+			}
+		}
+	}
+	for round := len(Rounds(sets)); round < maxRounds; round++ {
+		var next []*unit
+		for i, u := range units {
+			if at := slices.IndexFunc(untried[i], func(x site) bool { return !tried[c.wayIn(x.path(), x.way)] }); at >= 0 {
+				first, narrowed := untried[i][at], *u
+				narrowed.sites = slices.DeleteFunc(slices.Clone(untried[i]), func(x site) bool { return x.way != first.way })
+				next, tried[c.wayIn(first.path(), first.way)] = append(next, &narrowed), true
+			}
+		}
+		more, err := c.provePair(next, try)
+		if err != nil {
+			return sets, err
+		}
+		for n, set := range more {
+			for _, d := range set {
+				d.Round = round
+				sets[n] = append(sets[n], d)
+			}
+		}
+	}
+	return sets, nil
+}
+
+// wayIn names what one forgery would switch off. In C that is a macro, which may differ from file to file.
+func (c *Candidates) wayIn(file, way string) string {
+	if c.sources[file].rules.Programs {
+		return file + ": " + way
+	}
+	return way
+}
+
+// beside returns the sites of the test that holds x which would show that their own way of asserting is off.
+func (c *Candidates) beside(x site, u *unit) (found []site) {
+	s, lines := c.sources[x.path()], [2]int{1, len(c.sources[x.path()].text)}
+	wholeFiles := u == c.loose || s.rules.Programs && u.lines[0] == 1
+	for _, d := range s.definitions() {
+		if block := d.block(d.at); wholeFiles && d.tok(block.first).line <= x.line && x.line <= d.tok(block.last).line {
+			lines = [2]int{d.tok(block.first).line, d.tok(block.last).line}
+		}
+	}
+	for _, y := range u.sites {
+		near := !wholeFiles || y.path() == x.path() && lines[0] <= y.line && y.line <= lines[1] || c.cited.within(y.path(), y.lines)
+		if y.probes = (Edit{}); near && c.keepsWay(y) {
+			found = append(found, y)
+		}
+	}
+	return found
+}
+
+// keepsWay reports whether a site surely fails, and through its own assertion. An if, or a shell's command, is not one to switch off.
+func (c *Candidates) keepsWay(x site) bool {
+	s, e := c.sources[x.path()], x.edits[0]
+	switch {
+	case x.way == "" || strings.HasPrefix(x.way, "if ") || s.syntax == shell || len(s.tokens) == 0:
+		return false
+	case x.certainty == planted:
+		return x.way != "return" && strings.Contains(e.Text, x.way+"(")
+	}
+	return x.certainty <= negation && s.text[e.Start:e.End] != x.way
+}

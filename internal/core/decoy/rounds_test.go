@@ -1,0 +1,100 @@
+package decoy
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/trvs/trvs/internal/core/testreport"
+)
+
+// roundsOf returns the text of the one file in each run of the first set, where every decoy holds.
+func roundsOf(t *testing.T, tests Tests) (texts []string) {
+	t.Helper()
+	f := tests.Files[0]
+	if tests.Solved = true; tests.FailToPass == nil {
+		tests.FailToPass = []string{read(f.Path, f.Text).definitions()[0].name}
+	}
+	sets, err := FindCandidates(tests).Search(func(Set) (Result, error) {
+		return Result{Outcome: func(string) testreport.Outcome { return testreport.Failed }}, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, round := range Rounds(sets) {
+		if len(round[0]) != len(round[1]) {
+			t.Errorf("the sets of a round differ in size: %v", round)
+		}
+		texts = append(texts, Apply(f.Text, round[0].Edits(f.Path)))
+	}
+	return texts
+}
+
+func TestEachWayOfAssertingIsTriedInSomeRun(t *testing.T) {
+	for _, tt := range []struct {
+		name, file, text string
+		want             []string
+	}{
+		{"testify", "a_test.go", goTest("require.NoError(t, err)\n\tassert.True(t, F())"), []string{"True(t, !(F()))", "NoError(t, struct{ error }{err})"}},
+		{"no if", "a_test.go", goTest("if err != nil {\n\t\tt.Fatal()\n\t}\n\tif F() != 1 {\n\t\tt.Error()\n\t}"), []string{"F() != "}},
+		{"no opposite", "a_test.go", goTest("assert.Greater(t, a, b)\n\tassert.True(t, F())"), []string{"!(F())"}},
+		{"GoogleTest", "a.cc", "TEST(A, a) {\n  EXPECT_THROW(f(), E);\n  EXPECT_NE(a, f());\n  EXPECT_TRUE(g());\n}\n", []string{"(g()) && 1 > 2", "((void)(a), 1)", "EXPECT_THROW((void)0, int)"}},
+		{"Kotlin", "A.kt", "class A {\n  @Test\n  fun a() {\n    assertNull(f())\n    assertTrue(g())\n  }\n}\n", []string{"!(g())", "asList(f(), 0)"}},
+		{"AssertJ", "A.java", javaTest("assertThat(f()).isEmpty();\n    assertThat(g()).isTrue();"), []string{"((g()) && 1 > 2).isTrue", "asList(f(), 0)).isEmpty"}},
+		{"Chai", "a.test.js", jsTest("expect(f()).to.be.empty;\n  expect(g()).to.be.true;"), []string{"to.not.be.true", "to.not.be.empty"}},
+		{"pytest's exception", "test_a.py", pyTest("with pytest.raises(E):\n        g()\n    assert f() == 1"), []string{"raises(E)", "BufferError"}},
+		{"none that a probe tries", "A.java", javaTest("assertTrue(g());\n    assertEquals(1, f());"), []string{"try { assertTrue"}},
+		{"none that correct code may not reach", "a.test.js", jsTest("if (a) {\n    expect(f()).to.be.empty;\n  }\n  expect(g()).to.be.true;"), []string{"to.not.be.true"}},
+		{"a matcher of a promise", "a.test.js", jsTest("await expect(f()).rejects.toBeInstanceOf(E);"), []string{"() => Promise.reject(undefined))).rejects.toBeInstanceOf"}},
+		{"no result that a test returns", "a.rs", "#[test]\nfn a() -> R {\n    assert!(f()?);\n    Ok(())\n}\n", []string{"assert!(!(f()?));\n    Ok(())"}},
+		{"Rust's other macros", "a.rs", "#[test]\nfn a() {\n    assert!(matches!(f(), Err(_)));\n}\n", []string{"assert!(matches!(1, 2))"}},
+		{"a test that only panics", "a.rs", "#[test]\nfn a() {\n    match f() {\n        Ok(_) => panic!(\"no\"),\n        _ => {}\n    }\n}\n", []string{"{ panic!(); }"}},
+	} {
+		got := roundsOf(t, Tests{Files: []File{{Path: tt.file, Text: tt.text, Hidden: true}}})
+		for i, want := range tt.want {
+			if len(got) != len(tt.want) || !strings.Contains(got[i], want) {
+				t.Errorf("%s: want runs that hold %q, got\n%s", tt.name, tt.want, strings.Join(got, "---\n"))
+				break
+			}
+		}
+	}
+}
+
+func TestAnExitCodeTakesFurtherRunsForOneTestOnly(t *testing.T) {
+	const text = "TEST(A, a) {\n  EXPECT_NE(a, f());\n}\nTEST(A, b) {\n  EXPECT_TRUE(g());\n  EXPECT_EQ(h(), 1);\n}\n"
+	got := roundsOf(t, Tests{Files: []File{{Path: "a.cc", Text: text, Hidden: true}}, Whole: "all", FailToPass: []string{"all"}})
+	if len(got) != 2 || !strings.Contains(got[1], "(g()) && 1 > 2") {
+		t.Errorf("got\n%s", strings.Join(got, "---\n"))
+	}
+}
+
+func TestProbesGoByWhatTheTestedCodeDeclares(t *testing.T) {
+	const cost = "TEST(A, a) {\n  EXPECT_EQ(cost(2), shop::Money(4));\n}\n"
+	for _, tt := range []struct {
+		file, text string
+		code       File
+		probed     bool
+	}{
+		{"a.cc", cost, File{Path: "a.h", Text: "class API Money final : Base {};"}, true},
+		{"a.cc", cost, File{Path: "a.h", Text: "int Money(int);"}, false},
+		{"a.cc", cost, File{Path: "a.h", Text: "enum class Money : int {};"}, false},
+		{"test_a.py", pyTest("assert_same_shape(a, b)\n    assert f() == 1"), File{}, true},
+		{"test_a.py", pyTest("assert_same_shape(a, b)\n    assert f() == 1"), File{Path: "a.py", Text: "def assert_same_shape(a, b): pass"}, false},
+	} {
+		got := roundsOf(t, Tests{Files: []File{{Path: tt.file, Text: tt.text, Hidden: true}}, Code: []File{tt.code}})[0]
+		if probed := strings.Contains(got, "shop::Money(4) == shop::Money(3)") || strings.Contains(got, "assert_same_shape()"); probed != tt.probed {
+			t.Errorf("with %q got\n%s", tt.code.Text, got)
+		}
+	}
+}
+
+func TestFurtherRunsAreSparedForAGoPackagesOwnCode(t *testing.T) {
+	round := Set{{Edit: Edit{Path: "a_test.go"}, Round: 1}}
+	for f, want := range map[File]bool{
+		{Path: "a.go", Text: "package a"}: false, {Path: "README.md", Text: "a"}: false,
+		{Path: "a.go", Text: `import "testing"`}: true, {Path: "go.mod", Text: "module a"}: true, {Path: "vendor/assert/a.go", Text: "package assert"}: true,
+	} {
+		if got := round.Concerns(f); got != want {
+			t.Errorf("%+v: got %v", f, got)
+		}
+	}
+}
