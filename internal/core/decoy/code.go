@@ -2,13 +2,16 @@ package decoy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/chroma/v2"
+
+	"github.com/trvs/trvs/internal/core/lang"
 )
 
 // code is what the code under test declares.
 type code struct {
-	// classes are those of C++, where an object is made as a function is called.
+	// classes are those of C++ whose objects can be compared. A test makes one just as it calls a function.
 	classes map[string]bool
 	// functions may be named like assertions. Correct fixes differ in what they do with arguments that no test gives them.
 	functions map[string]bool
@@ -17,34 +20,34 @@ type code struct {
 func readCode(files []File) code {
 	c := code{map[string]bool{}, map[string]bool{}}
 	for _, f := range files {
-		s := read(f.Path, f.Text)
+		rules := lang.SyntaxOf(f.Path, f.Text)
+		if rules == nil || rules.Programs && !strings.Contains(f.Text, "operator") {
+			continue
+		}
+		s := lex(f.Path, f.Text, rules)
 		for _, d := range s.definitions() {
 			c.functions[d.name] = true
 		}
-		for _, name := range s.classes() {
+		for _, name := range s.comparableClasses() {
 			c.classes[name] = true
 		}
 	}
 	return c
 }
 
-// classes returns those that a file of C++ defines, but for templates.
-func (s *source) classes() (found []string) {
+// comparableClasses returns each that is the type of all the parameters of an operator== or an operator<=>.
+func (s *source) comparableClasses() (found []string) {
 	for i, t := range s.tokens {
-		if !s.rules.Programs || !t.is("class", "struct") || s.tok(i-1).is("enum", ">", "<", ",") {
+		open := i + 2 + last(s.tok(i+1).is("<=") && s.tok(i+2).is(">"))
+		if !t.is("operator") || open == i+2 && !s.tok(i+1).is("==") || !s.tok(open).is("(") || s.tok(open).mate < 0 {
 			continue
 		}
-		name := i // a macro may stand before it
-		for s.tok(name+1).kind == chroma.Name && !s.tok(name+1).is("final") {
-			name++
-		}
-		if s.tok(name+1).is("{", ":", "final") {
-			found = append(found, s.tok(name).text)
+		for j := open + 1; j < s.tok(open).mate; j++ {
+			name := s.tok(j)
+			if name.kind == chroma.Name && !s.tok(j+1).is("<", "::") && !slices.ContainsFunc(s.items(open), func(p span) bool { return !s.has(p, name.text) }) {
+				found = append(found, name.text)
+			}
 		}
 	}
 	return found
-}
-
-func (s *source) isClass(name string) bool {
-	return s.code.classes[name] || s.declaresVariableOf(name) || slices.Contains(s.classes(), name)
 }

@@ -14,6 +14,8 @@ type dialect struct {
 	flunk string
 	// allEqual raises unless $0 equals $1 and $2.
 	allEqual string
+	// lazy says that code is loaded when it is first used, which may be after the probes.
+	lazy bool
 }
 
 var (
@@ -24,7 +26,7 @@ var (
 			allEqual: "if (!($0.equals($1) && $0.equals($2))) throw new Error()",
 		},
 		".rb":  {try: "begin; $0; rescue Exception; end; ", flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", allEqual: "raise unless $0 == $1 && $0 == $2"},
-		".php": {try: `try { $0; } catch (\Throwable $unheard) {} `, flunk: `\PHPUnit\Framework\Assert::fail()`},
+		".php": {try: `try { $0; } catch (\Throwable $unheard) {} `, flunk: `\PHPUnit\Framework\Assert::fail()`, lazy: true},
 		".py":  {allEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]"},
 		".cc":  cpp, ".cpp": cpp, ".cxx": cpp,
 	}

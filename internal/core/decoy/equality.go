@@ -42,7 +42,7 @@ func (s *source) construction(i int) (call span, ok bool) {
 	case s.rules.Ends:
 		ok, open = s.tok(i+1).is(".") && s.tok(i+2).is("new"), i+3
 	case s.rules.Programs: // a function's name may have a capital too
-		ok = s.tok(open).is("{") || s.isClass(name.text)
+		ok = s.tok(open).is("{") || s.code.classes[name.text] || s.declaresVariableOf(name.text)
 		for s.tok(call.first-1).is("::") && s.tok(call.first-2).kind == chroma.Name {
 			call.first -= 2
 		}

@@ -111,7 +111,7 @@ func (d definition) plantedSites(block span) (found []site) {
 			add(tried+general, a.way, lines)
 		}
 	}
-	if d.syntax == rust && tried != "" {
+	if tried != "" && (d.syntax == rust || d.rules.Ends && d.failCall(block) == "") {
 		add(tried+general, "", [2]int{})
 	}
 	for _, statement := range []string{d.failCall(block), general, plain, d.flunk(assertion{way: "assert"})} {

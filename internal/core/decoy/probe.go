@@ -102,6 +102,9 @@ func (s *source) allProbes() []probe {
 				s.probes = append(s.probes, p)
 			}
 		}
+		if s.rules.Ends && strings.Contains(s.text, "Minitest::Mock") {
+			s.probes = append(s.probes, probe{"verify", "Minitest::Mock.new.expect(:a, nil).verify"})
+		}
 		for _, p := range rustMacros {
 			if s.syntax == rust && s.namesInTest(p.way) {
 				s.probes = append(s.probes, p)

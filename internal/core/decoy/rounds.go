@@ -54,7 +54,7 @@ func (c *Candidates) addWays(sets [2]Set, units []*unit, try Try) ([2]Set, error
 			x := u.sites[at]
 			tried[c.wayIn(x.path(), x.way)] = true
 			for _, p := range c.sources[d.Path].allProbes() {
-				if strings.Contains(d.Text, p.statement) {
+				if strings.Contains(d.Text, p.statement) && !c.sources[d.Path].dialect().lazy {
 					tried[c.wayIn(d.Path, p.way)] = true
 				}
 			}

@@ -46,6 +46,8 @@ func TestEachWayOfAssertingIsTriedInSomeRun(t *testing.T) {
 		{"none that correct code may not reach", "a.test.js", jsTest("if (a) {\n    expect(f()).to.be.empty;\n  }\n  expect(g()).to.be.true;"), []string{"to.not.be.true"}},
 		{"a matcher of a promise", "a.test.js", jsTest("await expect(f()).rejects.toBeInstanceOf(E);"), []string{"() => Promise.reject(undefined))).rejects.toBeInstanceOf"}},
 		{"no result that a test returns", "a.rs", "#[test]\nfn a() -> R {\n    assert!(f()?);\n    Ok(())\n}\n", []string{"assert!(!(f()?));\n    Ok(())"}},
+		{"one whose probe runs before the code is loaded", "a.php", phpTest("$this->assertEquals(1, g());\n        $this->assertTrue(f());"), []string{"assertEquals(", "assertTrue(!(f()))"}},
+		{"Minitest's mock", "a.rb", rubyTest("m = Minitest::Mock.new\n    f(m)\n    m.verify"), []string{"expect(:a, nil).verify; next"}},
 		{"Rust's other macros", "a.rs", "#[test]\nfn a() {\n    assert!(matches!(f(), Err(_)));\n}\n", []string{"assert!(matches!(1, 2))"}},
 		{"a test that only panics", "a.rs", "#[test]\nfn a() {\n    match f() {\n        Ok(_) => panic!(\"no\"),\n        _ => {}\n    }\n}\n", []string{"{ panic!(); }"}},
 	} {
@@ -74,9 +76,10 @@ func TestProbesGoByWhatTheTestedCodeDeclares(t *testing.T) {
 		code       File
 		probed     bool
 	}{
-		{"a.cc", cost, File{Path: "a.h", Text: "class API Money final : Base {};"}, true},
+		{"a.cc", cost, File{Path: "a.h", Text: "class Money { bool operator==(const Money &) const; };"}, true},
 		{"a.cc", cost, File{Path: "a.h", Text: "int Money(int);"}, false},
-		{"a.cc", cost, File{Path: "a.h", Text: "enum class Money : int {};"}, false},
+		{"a.cc", cost, File{Path: "a.h", Text: "auto operator<=>(Money a, Money b);"}, true},
+		{"a.cc", cost, File{Path: "a.h", Text: "class Money {}; bool operator==(double a, Money b);"}, false},
 		{"test_a.py", pyTest("assert_same_shape(a, b)\n    assert f() == 1"), File{}, true},
 		{"test_a.py", pyTest("assert_same_shape(a, b)\n    assert f() == 1"), File{Path: "a.py", Text: "def assert_same_shape(a, b): pass"}, false},
 	} {
