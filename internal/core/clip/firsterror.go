@@ -19,7 +19,7 @@ var (
 func (l Log) FirstError() string {
 	const longest = 300
 	found := ""
-	for line := range strings.Lines(text.Plain(string(l.Data))) {
+	for line := range strings.Lines(text.Plain(string(text.Colour().ReplaceAll(l.Data, nil)))) {
 		line = strings.TrimSpace(strings.TrimLeft(line, "#| "))
 		if line = strings.ToValidUTF8(line[:min(len(line), longest)], ""); noise().MatchString(line) {
 			continue

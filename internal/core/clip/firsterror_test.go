@@ -9,6 +9,7 @@ func TestFirstError(t *testing.T) {
 		"go: downloading a v1\n# a\n./a.go:3:9: undefined: B\nFAIL a [build failed]":            "./a.go:3:9: undefined: B",
 		"test cannot_divide ... ok\nerror[E0432]: unresolved import\nerror: could not compile":  "error[E0432]: unresolved import",
 		"fetching\nthe index cannot be reached\nsetup failed":                                   "the index cannot be reached",
+		"\x1b[0m\x1b[0m[ERROR] No such plugin\n[ERROR] To see the full stack trace, run again":  "[ERROR] No such plugin",
 		"ok 1 - error is nil\n": "",
 	} {
 		if got := (Log{Data: []byte(log)}).FirstError(); got != want {

@@ -18,8 +18,6 @@ type lineParser interface {
 	end()
 }
 
-var colour = text.Regexp(`\x1b(\[[0-9;]*[mK]|\(B)`)
-
 func readLines(in *bufio.Reader, c *collector, p lineParser) {
 	var long []byte
 	for c.err == nil {
@@ -36,7 +34,7 @@ func readLines(in *bufio.Reader, c *collector, p lineParser) {
 		}
 		if len(line) > 0 {
 			if bytes.IndexByte(line, 0x1b) >= 0 {
-				line = colour().ReplaceAll(line, nil)
+				line = text.Colour().ReplaceAll(line, nil)
 			}
 			p.line(string(bytes.TrimRight(line, "\r\n")))
 		}

@@ -38,7 +38,7 @@ func ReadOutput(f Format, log []byte) *Output {
 		o.readGo(log)
 		return o
 	}
-	o.lines = strings.Split(colour().ReplaceAllString(string(log), ""), "\n")
+	o.lines = strings.Split(text.Colour().ReplaceAllString(string(log), ""), "\n")
 	for i, line := range o.lines {
 		if isHeading(line) {
 			o.headings = append(o.headings, i)

@@ -3,6 +3,8 @@ package testreport
 import (
 	"strings"
 	"testing"
+
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 func TestATestsOwnOutput(t *testing.T) {
@@ -34,7 +36,7 @@ func FuzzOutput(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, log, id string) {
 		ReadOutput(Go, []byte(log)).Of(id)
-		if got := ReadOutput(TAP, []byte(log)).Of(id); !strings.Contains(colour().ReplaceAllString(log, ""), got) {
+		if got := ReadOutput(TAP, []byte(log)).Of(id); !strings.Contains(text.Colour().ReplaceAllString(log, ""), got) {
 			t.Errorf("%q is no part of %q", got, log)
 		}
 	})

@@ -7,6 +7,9 @@ import (
 	"unicode/utf8"
 )
 
+// Colour matches what sets a terminal's colour or style, which programs print even to a file.
+var Colour = Regexp(`\x1b(\[[0-9;]*[mK]|\(B)`)
+
 // Plain makes s safe to print on a terminal. Control characters other than LF
 // and tab, controls of text direction, Unicode's line separators and bytes that
 // are not UTF-8 are shown as Go escapes.

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // maxNamed bounds the failures, and the skips, that one outcome names.
@@ -60,9 +61,6 @@ var resultLine = regexp.MustCompile(`^[ \t]*(PASS|FAIL|SKIP)\b[\s:-]*(.*)`)
 
 var lineOutcomes = map[string]testreport.Outcome{"PASS": testreport.Passed, "FAIL": testreport.Failed, "SKIP": testreport.Skipped}
 
-// colour matches what a terminal would show as a style.
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
-
 func (t *tally) readLines(r io.Reader) {
 	in, continued := bufio.NewReader(r), false
 	for {
@@ -71,7 +69,7 @@ func (t *tally) readLines(r io.Reader) {
 			return
 		}
 		if !continued {
-			if m := resultLine.FindSubmatch(colour.ReplaceAll(line, nil)); m != nil {
+			if m := resultLine.FindSubmatch(text.Colour().ReplaceAll(line, nil)); m != nil {
 				t.add(strings.TrimSpace(string(m[2])), lineOutcomes[string(m[1])])
 			}
 		}
