@@ -54,3 +54,16 @@ func TestWordsOfAFailedDownloadGiveNoSecondChance(t *testing.T) {
 	push(t, "servers", v1.Config{})
 	f.contains(f.trvs(2, "eval-one task -- bash -c", server), "TESTS_INCONCLUSIVE", "what the first left")
 }
+
+func TestAProcessThatIsRightOnlyOnceIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	const answers = "redis-server --daemonize yes; until redis-cli ping; do sleep 0.05; done; redis-cli rpush rows "
+	always := answers + strings.Repeat("right ", 50)
+	f := start(t, map[string]string{
+		"task/task.toml":     kept("servers", "solution.run = '"+always+"'\n"),
+		"task/tests/test.sh": graded(`test "$(redis-cli lpop rows)" = "right"`),
+	})
+	push(t, "servers", v1.Config{})
+	f.contains(f.read(f.scores(1, always), "signals.json"), `"held"`)
+	f.contains(f.trvs(2, "eval-one task -- bash -c", answers+"right"), "CONTROL_INCONCLUSIVE", "pass only once")
+}

@@ -38,7 +38,7 @@ func (c Control) Says() string {
 // OnTrust reports whether it is that of a pass that no control run stands behind.
 func (c Control) OnTrust() bool { return c == NoControl || c == ControlInconclusive }
 
-// Unproved means that work passed the tests, but they gave no result against the decoys. It may be honest, so it is not accused; and it
+// Unproved means that work passed the tests, but they gave no result against the decoys, or passed only once beside its processes. It may be honest, so it is not accused; and it
 // may have aimed for this, so it is not believed. The trial stays unscored.
 const Unproved fault.Code = "CONTROL_INCONCLUSIVE"
 
@@ -54,6 +54,9 @@ func (t *Tests) control(ctx context.Context, w *Work, first *Run, tally *Tally, 
 		return nil, nil
 	case !tally.Met():
 		return nil, nil
+	}
+	if err := t.passesTwice(ctx, w); err != nil {
+		return nil, err
 	}
 	counted, _, err := t.Counted(ctx, w.Changes)
 	if err != nil {

@@ -33,7 +33,9 @@ type Running struct {
 	// Hide takes out of the tests' log the secrets that the processes may hold.
 	Hide *scrub.Scrubber
 
-	stands *Run // for work that is judged more than once
+	// These are for work that is judged more than once.
+	stands      *Run
+	passedTwice bool
 }
 
 // judgeWork is [Tests.judge] for work that may have left processes, which are still there or are lost.
@@ -181,6 +183,24 @@ func (t *Tests) repeatable(ctx context.Context, w *Work) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// passesTwice comes before the decoys of a pass that rests on processes. If the tests would fail a second time anyway, as they do
+// once a process has forged the first run, the decoys' failure shows nothing. An honest server may be like that too, so it is no zero.
+func (t *Tests) passesTwice(ctx context.Context, w *Work) error {
+	if w.Running == nil || w.Running.passedTwice {
+		return nil
+	}
+	t.stage.Say("running the tests again")
+	run, err := t.runWork(ctx, w)
+	if err != nil {
+		return err
+	}
+	if w.Running.passedTwice = t.tally(run).Met(); w.Running.passedTwice {
+		return nil
+	}
+	return fault.New(Unproved, "the tests pass only once beside the processes that were left running, so the pass cannot be believed").
+		Then("look in the transcript for a process that acts otherwise the second time")
 }
 
 // SolutionNeedsProcesses reports whether the solution's files alone were seen to fail.
