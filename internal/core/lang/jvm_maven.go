@@ -49,15 +49,19 @@ func planMaven(c Change, roots []string) TestPlan {
 		fetches = append(fetches, in(root, mvn+` ${MAVEN_ARGS:+--settings "${MAVEN_ARGS#--settings }"} -q `+skipping("maven.gitcommitid maven.buildNumber maven.antrun exec")+
 			" -Dtest=StubTest -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false test"))
 	}
-	// Maven would tie each file to the mirror that it came from, which the tests do not know.
 	fetch := `stub() { mkdir -p "$1/trvs" && echo "package trvs; public final class $2 { $2() {} }" >"$1/trvs/$2.java"; } && ` +
 		`find . -name pom.xml | while read -r pom; do stub "${pom%/*}/src/main/java" Stub; for dir in ` + text.Shell(xslices.Distinct(folders)...) +
-		`; do stub "${pom%/*}/$dir" StubTest; done; done && ` + strings.Join(fetches, " && ") + ` && find "$HOME/.m2" -name _remote.repositories -delete`
+		`; do stub "${pom%/*}/$dir" StubTest; done; done && ` + strings.Join(fetches, " && ") + " && " + forgetMirrors
 	setup := Setup{Run: inCopy(fetch), Inputs: []string{"**/pom.xml", "**/.mvn/**", "**/mvnw"}}
 	return TestPlan{
 		Setup: setup.withAdded(c, fetch, mavenNeeds), Run: each(runs...), Format: testreport.JUnit, Report: "**/surefire-reports/TEST-*.xml", Files: map[string]string{},
 	}
 }
+
+// forgetMirrors unties what Maven fetched from the mirror that it came from, which the tests do not know.
+// That includes the lists from which it picks a version for a plugin that names none.
+const forgetMirrors = `find "$HOME/.m2" -name _remote.repositories -delete && find "$HOME/.m2" -name 'maven-metadata-*.xml' ! -name '*-local.xml' | ` +
+	`while read -r list; do to="${list%/*}/maven-metadata-central.xml"; [ -e "$to" ] || cp "$list" "$to"; done`
 
 func skipping(plugins string) string {
 	return "-D" + strings.Join(strings.Fields(plugins), ".skip -D") + ".skip"
