@@ -15,6 +15,8 @@ type app struct {
 	engine   *engine.Engine
 	// began is set once the command line has been understood.
 	began bool
+	// resumes is set by a command that goes on after an interrupt, when it is given again.
+	resumes bool
 	// placed is set once it is settled whether the command runs here or in a container.
 	placed bool
 	json   bool

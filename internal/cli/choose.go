@@ -113,6 +113,7 @@ func (a *app) choose(ctx context.Context, path string, f chooseFlags) error {
 	if !a.err.terminal { // which has the status line
 		f.mining.Progress = a.showCandidate
 	}
+	a.resumes = true
 	c, err := a.engine.Choose(ctx, engine.ChooseRequest{Request: req, Path: path, Mining: f.mining, SetupProgress: a.showSetup, Ask: a.asker(ctx, f.yes), Show: func(p *report.Plan) {
 		to := a.out
 		if a.err.Status(""); a.json {

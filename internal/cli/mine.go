@@ -94,9 +94,9 @@ func mineCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			host.Notify = func(t *task.Task, step string) { a.err.Status(t.Name + ": " + step + "…") }
+			host.Notify = func(t *task.Task, step string) { a.err.Step(t.Name + ": " + step + "…") }
 			host.SetupProgress = a.showSetup
-			o.Progress = a.showCandidate
+			o.Progress, a.resumes = a.showCandidate, true
 			a.err.Status("reading the history…")
 			summary, err := mine.Mine(cmd.Context(), host, o)
 			if err != nil {

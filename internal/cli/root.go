@@ -63,7 +63,9 @@ func Main() int {
 	if !a.began {
 		err = fault.New(Usage, "%s", strings.Join(strings.Fields(err.Error()), " ")).Then("see %s --help", cmd.CommandPath())
 	}
-	a.complain(err)
+	if a.complain(err); a.resumes && errors.Is(err, context.Canceled) {
+		a.err.explain("", "give the same command to go on from here")
+	}
 	return int(couldNotJudge)
 }
 

@@ -7,7 +7,9 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -28,10 +30,13 @@ type screen struct {
 
 	mu     sync.Mutex
 	status bool // a line that will be replaced is showing
+
+	lastLine atomic.Int64 // in Unix time
 }
 
 func newScreen(f *os.File) *screen {
 	s := &screen{File: f, terminal: term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"}
+	s.lastLine.Store(time.Now().Unix())
 	s.Palette = table.Palette(s.terminal && os.Getenv("NO_COLOR") == "")
 	return s
 }
@@ -50,9 +55,19 @@ func (s *screen) Status(line string) {
 	fmt.Fprint(s.File, "\r\x1b[K"+s.Paint(table.Dim, line))
 }
 
+// Step is [screen.Status] for long work. With no terminal, it prints a line if none has been printed for a minute.
+func (s *screen) Step(line string) {
+	if s.terminal {
+		s.Status(line)
+	} else if time.Since(time.Unix(s.lastLine.Load(), 0)) > time.Minute {
+		s.Line("%s", line)
+	}
+}
+
 // Line prints a line of plain text.
 func (s *screen) Line(format string, args ...any) {
 	s.Status("")
+	s.lastLine.Store(time.Now().Unix())
 	fmt.Fprintln(s.File, text.Plain(fmt.Sprintf(format, args...)))
 }
 
