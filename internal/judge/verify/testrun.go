@@ -250,7 +250,8 @@ func (t *Tests) parseOutput(cmd *runner.Command) func() testreport.Report {
 		return func() testreport.Report { return testreport.Report{Format: t.spec.Format} }
 	}
 	pr, pw := io.Pipe()
-	if cmd.Stdout = io.MultiWriter(cmd.Stdout, pw); t.spec.Format.Merged() {
+	out, errs := &clip.Lines{To: cmd.Stdout}, &clip.Lines{To: cmd.Stderr}
+	if cmd.Stdout, cmd.Stderr = io.MultiWriter(out, pw), errs; t.spec.Format.Merged() {
 		cmd.Stderr = cmd.Stdout
 	}
 	done := make(chan testreport.Report)
@@ -259,6 +260,8 @@ func (t *Tests) parseOutput(cmd *runner.Command) func() testreport.Report {
 		done <- report
 	}()
 	return func() testreport.Report {
+		out.Flush()
+		errs.Flush()
 		_ = pw.Close()
 		return <-done
 	}
