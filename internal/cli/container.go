@@ -91,7 +91,7 @@ func contained(cmd *cobra.Command, args, line []string) engine.Contained {
 	}
 	c := engine.Contained{
 		Args: line, Sources: slices.Concat(args[:min(1, len(args))], g["suite"]), Saved: g["run"], Agents: []agent.Options{who},
-		Inputs: slices.Clone(g["service"]), Candidates: g.last("candidates"), Language: g.last("language"), Commands: slices.Concat(g["test"], g["setup"]),
+		Services: g["service"], Candidates: g.last("candidates"), Language: g.last("language"), Commands: slices.Concat(g["test"], g["setup"]),
 		Images: g["image"], Dockerfiles: g["dockerfile"], Cluster: slices.Concat(g["temporal"], g["store"]), GitHub: g.on("gh"),
 		OfCache: ofCache(cmd), Delegates: len(g["temporal"]) > 0 && cmd.Name() != "worker" && cmd.Name() != "choose",
 	}
@@ -136,7 +136,7 @@ func particular(c *engine.Contained, cmd *cobra.Command, args []string, g given)
 		c.Sources, c.Saved = g["suite"], args
 	case "needs":
 		if len(args) == 2 && g.on("lock") {
-			c.Published = args[1]
+			c.Published, args = args[1], args[:1]
 		}
 		c.Inputs = append(c.Inputs, args...)
 	case "demo":

@@ -49,8 +49,8 @@ type Contained struct {
 
 	// Sources are suites, tasks and bundles; Saved are runs and episodes; Either may be a suite or a repository.
 	Sources, Saved, Repositories, Either []string
-	// Inputs are other files and folders.
-	Inputs []string
+	// Services are files that describe some, and Inputs other files and folders.
+	Services, Inputs []string
 	// Output is a folder to write in. Published is a file or a folder that is made beside its place and then moved there.
 	Output, Published string
 	// Temporary asks for a new folder as the Output, and adds it to Args.
@@ -199,6 +199,9 @@ func (e *Engine) name(ctx context.Context, c Contained) (*named.Things, error) {
 		}
 	}
 	t.Language(lang.OfCommand(strings.Join(c.Commands, " "))...)
+	for _, file := range c.Services {
+		t.Services(file)
+	}
 	for _, path := range c.Inputs {
 		t.Read(path)
 	}
@@ -230,15 +233,17 @@ func (e *Engine) name(ctx context.Context, c Contained) (*named.Things, error) {
 
 func nameOutputs(t *named.Things, c Contained) error {
 	dir := c.Output
-	if c.Published != "" {
-		// A new task's id and place depend on the suite around it.
-		if dir = filepath.Dir(filepath.Clean(c.Published)); filepath.Base(disk.Real(dir)) == suite.TasksDir {
-			dir = filepath.Join(dir, "..")
-		}
-		t.Use(c.Published)
-	}
-	if dir == "" {
+	switch around := filepath.Dir(filepath.Clean(c.Published)); {
+	case c.Published == "" && dir == "":
 		return nil
+	case c.Published == "":
+	case filepath.Base(disk.Real(around)) == suite.TasksDir:
+		// A new task's id and place depend on the suite around it.
+		dir = filepath.Join(around, "..")
+		t.Use(c.Published)
+	default:
+		t.Publish(c.Published)
+		return evidence.Writable(around)
 	}
 	t.Output(dir)
 	return evidence.Writable(dir)

@@ -66,6 +66,14 @@ func (r *rig) fromRepositoryToRun(t *testing.T) {
 It subtracts the second from the first, so that 2 and 3 give -1 where they should give 5.'; git worktree add -q ../tree`)
 	mined := r.trvs(t, dir, 0, "mine", "tree", "-o", "new/suite", "--container", "--test", "sh tests/check.sh", "--format", "exit-code", "--setup", "", "--repeat", "2", "--keep-flagged")
 	contains(t, mined.Stderr, "building the dev container")
+	// A new task comes out whole, and the folder around it stays private.
+	made := []string{"new", "tree", "-o", "one", "--commit", "HEAD", "--container", "--test", "sh tests/check.sh", "--format", "exit-code", "--setup", "", "--repeat", "2"}
+	r.trvs(t, dir, 0, made...)
+	contains(t, r.trvs(t, dir, 0, "eval-one", "one", "--preset", "solution", "--json").Stdout, `"reward": 1`)
+	contains(t, r.trvs(t, dir, 2, made...).Stderr, "exists already")
+	if left, _ := filepath.Glob(dir + "/.tmp-*"); len(left) > 0 {
+		t.Errorf("%q is left", left)
+	}
 	// Only a file that was shared can be faulted for what it holds.
 	contains(t, r.trvs(t, dir, 2, "mine", "tree", "-o", "other", "--container", "--test", "true", "--service", "services.toml").Stderr, "misspelt")
 
@@ -137,6 +145,7 @@ func (r *rig) streams(t *testing.T) {
 	// Without the sandbox, a command sees all that the container does.
 	look := fmt.Sprintf(`test ! -e %s/canary && ! grep -qa UNNAMED_SECRET /proc/*/environ && ! touch %[1]s/repo/x && touch done`, dir)
 	contains(t, r.trvs(t, dir, 0, "--container", "eval-one", "task", "--runner", "trusted-local", "-o", dir+"/seen", "--json", "--", "sh", "-c", look).Stdout, `"reward": 1`)
+	testenv.WriteFiles(t, dir, map[string]string{"task.lock": "<<<<<<< trvs.needs-lock.v1"})
 	r.trvs(t, dir, 0, "needs", "task", "--container", "--lock", dir+"/task.lock")
 	r.trvs(t, dir, 0, "needs", "task", "--check", "task.lock")
 	refused := r.trvs(t, dir, 2, "eval", "nothing", "-o", "a/b/c", "--container", "--preset", "noop")
@@ -230,7 +239,11 @@ func (r *rig) ordinaryUser(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), dir+"/trvs", "eval", "task", "-o", "run", "--container", "--json", "--", "touch", "done")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "TRVS_CONTAINER_ENGINE=podman", "CONTAINER_HOST=unix://" + socket}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	lock := exec.CommandContext(t.Context(), cmd.Path, "needs", "task", "--container", "--lock", "locks/task.lock")
+	lock.Dir, lock.Env, lock.SysProcAttr = cmd.Dir, cmd.Env, cmd.SysProcAttr
 	contains(t, testenv.Run(t, cmd).String(), "exit 0", `"passes": 1`)
+	contains(t, testenv.Run(t, lock).String(), "exit 0")
+	shell(t, dir, "test -s locks/task.lock")
 	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.Sys().(*syscall.Stat_t).Uid != user {
 			t.Errorf("%s is not the user's: %v", path, err)

@@ -88,6 +88,10 @@ func (in *inside) run(from io.Reader, requests <-chan *ssh.Request) (int, error)
 	if err != nil {
 		return 0, err
 	}
+	send, err := in.Handover.expect(user)
+	if err != nil {
+		return 0, err
+	}
 	for _, e := range in.Endpoints {
 		// Two names may mean one address, and a container may have no IPv6.
 		if l, err := net.Listen("tcp", e.Inside); err == nil {
@@ -118,9 +122,9 @@ func (in *inside) run(from io.Reader, requests <-chan *ssh.Request) (int, error)
 		case err != nil:
 			return 0, err
 		case pid == command.Pid && status.Signaled():
-			return 128 + int(status.Signal()), nil
+			return 128 + int(status.Signal()), send()
 		case pid == command.Pid:
-			return status.ExitStatus(), nil
+			return status.ExitStatus(), send()
 		}
 	}
 }

@@ -67,6 +67,7 @@ type spec struct {
 	Umask     int
 	Links     []Link
 	Files     []File
+	Handover  handover
 	Hosts     []byte
 	Endpoints []Endpoint
 	// Pipes has, by descriptor, what a shell's <(…) gave.

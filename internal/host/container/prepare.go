@@ -34,18 +34,12 @@ func (in *inside) prepare() (user *syscall.Credential, undo func(), err error) {
 	if user, err = in.findUser(); err != nil {
 		return nil, undo, err
 	}
-	own := func(path string) error {
-		if user == nil {
-			return nil
-		}
-		return os.Chown(path, int(user.Uid), int(user.Gid))
-	}
 	err = errors.Join(os.MkdirAll(tempDir, 0o755), os.Chmod(tempDir, 0o777|os.ModeSticky), os.MkdirAll(in.Dir, 0o755))
 	if home := follow(in.Home); in.Home != "" && !in.isShared(home) {
-		err = errors.Join(err, os.MkdirAll(home, 0o755), own(home))
+		err = errors.Join(err, os.MkdirAll(home, 0o755), give(user, home))
 	}
 	if in.Cache != "" {
-		err = errors.Join(err, os.Chmod(in.Cache, 0o700), own(in.Cache))
+		err = errors.Join(err, os.Chmod(in.Cache, 0o700), give(user, in.Cache))
 	}
 	for _, f := range in.Files {
 		path := f.Path
@@ -66,6 +60,14 @@ func (in *inside) prepare() (user *syscall.Credential, undo func(), err error) {
 	}
 	addLines("/etc/hosts", string(in.Hosts))
 	return user, undo, err
+}
+
+// give makes a file the user's.
+func give(user *syscall.Credential, path string) error {
+	if user == nil {
+		return nil
+	}
+	return os.Lchown(path, int(user.Uid), int(user.Gid))
 }
 
 func (in *inside) isShared(path string) bool { return toolchain.Within(path, in.Shared...) }

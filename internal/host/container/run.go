@@ -55,7 +55,7 @@ func (e *Engine) HasVolume(ctx context.Context) bool {
 // Once the command has started, ctx no longer counts: this process's signals go to the command.
 func (e *Engine) Run(ctx context.Context, image *Image, job Job) (int, error) {
 	s := &spec{
-		Argv: append([]string{programPath}, job.Args...), Cache: e.Dir, UID: os.Getuid(), Pipes: job.pipes,
+		Argv: append([]string{programPath}, job.Args...), Cache: e.Dir, UID: os.Getuid(), Pipes: job.pipes, Handover: job.handover,
 		Files: slices.Concat(job.Fetching.Files, job.Files),
 		Env:   slices.Concat(job.Fetching.Env, job.Env, []string{"TRVS_HOME=" + e.Dir, insideVariable + "=" + string(job.Setting)}),
 	}
@@ -87,7 +87,11 @@ func (e *Engine) Run(ctx context.Context, image *Image, job Job) (int, error) {
 	s.Markers = markers
 	streams := &streams{stdout: os.Stdout, stderr: os.Stderr, listener: job.Listener, signals: true}
 	streams.describe(s, job.ReadsInput || job.input, job.Interactive)
-	return e.start(ctx, image, shares, s, streams, "--rm", "--mount", mountOption("volume", e.Volume(), e.Dir, true))
+	status, err := e.start(ctx, image, shares, s, streams, "--rm", "--mount", mountOption("volume", e.Volume(), e.Dir, true))
+	if err != nil && job.handover.Path != "" {
+		_ = disk.RemoveAll(job.handover.copy()) // it may be a part
+	}
+	return status, cmp.Or(err, job.handover.receive())
 }
 
 // start runs a container with the link in it, and has that carry out the spec.

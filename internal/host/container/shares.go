@@ -23,6 +23,7 @@ type Shares struct {
 	writable map[string]bool // by real path
 	outputs  []string
 	links    []Link
+	handover handover
 	pipes    map[int][]byte
 	input    bool
 	refusal  error

@@ -61,6 +61,12 @@ func TestATaskNamesItsSuiteItsFilesAndItsRepositories(t *testing.T) {
 	}
 }
 
+func TestAFileOfServicesNamesTheirImages(t *testing.T) {
+	things, dir := begin(t, map[string]string{"ci/services.toml": "needs.db = {kind = 'service', image = '../db.tar'}\n", "db.tar": "", "other.tar": ""}, "")
+	things.Services("ci/services.toml")
+	check(t, things, dir, "ci/services.toml:ro db.tar:ro", "debian:stable-slim", "git")
+}
+
 func TestCandidatesNameTheirFilesKeysAndPrograms(t *testing.T) {
 	for _, name := range []string{"OWN_KEY", "TOKEN", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"} {
 		t.Setenv(name, "1")

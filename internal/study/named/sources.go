@@ -73,12 +73,7 @@ func sub(table map[string]any, key string) map[string]any {
 func (t *Things) task(ctx context.Context, dir string, defaults map[string]any) {
 	t.Use(dir)
 	own := t.table(filepath.Join(dir, task.FileName))
-	at := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(disk.Real(dir), path)
-	}
+	at := func(path string) string { return from(dir, path) }
 	word := func(table, key string) string {
 		value, given := sub(own, table)[key]
 		if !given {
@@ -100,12 +95,7 @@ func (t *Things) task(ctx context.Context, dir string, defaults map[string]any) 
 	for _, file := range values("dockerfile") {
 		t.Dockerfile(at(file))
 	}
-	for _, name := range values("image") {
-		if image.IsPath(name) {
-			name = at(name)
-		}
-		t.TaskImage(name)
-	}
+	t.images(dir, values("image"))
 	languages := slices.Clone(t.languages)
 	for _, key := range []string{"path", "git"} {
 		if subject := word("subject", key); subject != "" {
@@ -123,6 +113,28 @@ func (t *Things) task(ctx context.Context, dir string, defaults map[string]any) 
 		key := func(key string) string { s, _ := sub(needs, name)[key].(string); return s }
 		t.need(need.Kind(key("kind")), key("name"))
 	}
+}
+
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(disk.Real(dir), path)
+}
+
+// images notes those that a file in dir names.
+func (t *Things) images(dir string, names []string) {
+	for _, name := range names {
+		if image.IsPath(name) {
+			name = from(dir, name)
+		}
+		t.TaskImage(name)
+	}
+}
+
+// Services notes a file of [needs] tables, and their images.
+func (t *Things) Services(file string) {
+	t.images(filepath.Dir(file), task.ValuesOf(t.table(file), "image"))
 }
 
 func (t *Things) need(kind need.Kind, name string) {
