@@ -49,6 +49,9 @@ type unit struct {
 	// target says that some of the tests fail on the unchanged subject.
 	target bool
 	sites  []site // the best first
+	// test is zero if the unit is not one definition. whole is the unit of which this has some sites, if any.
+	test  definition
+	whole *unit
 }
 
 // Candidates are the changes that are worth trying.
@@ -115,7 +118,7 @@ func FindCandidates(t Tests) *Candidates {
 			continue
 		}
 		if units[d] == nil {
-			units[d], defs = &unit{file: d.path, target: target}, append(defs, d)
+			units[d], defs = &unit{file: d.path, target: target, test: d}, append(defs, d)
 		}
 		units[d].tests = append(units[d].tests, id)
 	}
@@ -248,7 +251,7 @@ func (c *Candidates) sharedSites(d definition, block span) (found []site) {
 }
 
 var expectedOutput = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[/._-])(expect(ed)?|golden|want)([/._-]|$)|\.out$`)
+	return regexp.MustCompile(`(?i)(^|[/._-])(expect(ed)?|golden|want)([/._-]|$)|\.(out|snap)$`)
 })
 
 // IsExpectedOutput reports whether a file's name suggests that tests compare something with it.
@@ -277,8 +280,8 @@ func (c *Candidates) looseSites() (found []site) {
 		case IsProse(f.Path) && HoldsExamples(f.Text):
 			found = append(found, f.proseSites(c.tests.Whole != "" && !c.tests.Solved)...)
 		case IsExpectedOutput(f.Path):
-			if at := strings.IndexFunc(f.Text, func(r rune) bool { return '0' < r && r <= '9' || 'a' <= r && r <= 'z' }); at >= 0 {
-				found = append(found, site{line: 1 + strings.Count(f.Text[:at], "\n"), edits: [2]Edit{{f.Path, at, at, "7"}, {f.Path, at, at, "4"}}})
+			if x, ok := f.outputSite(0); ok {
+				found = append(found, x)
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Revision changes whenever the same tests would get other decoys, so that a cache does not keep the old ones.
-const Revision = "8"
+const Revision = "9"
 
 // Edit replaces the bytes of a file from Start up to End.
 type Edit struct {
@@ -28,8 +28,10 @@ type Decoy struct {
 	Hidden bool `json:"hidden,omitzero"`
 	// Inverse says that the change negates the assertion that fails on the unchanged subject, in a task with no solution.
 	Inverse bool `json:"inverse,omitzero"`
-	// Round is above 0 for a decoy that tries one more way of asserting, in a further run.
+	// Round is above 0 for a decoy that takes a further run.
 	Round int `json:"round,omitzero"`
+	// Beside is the file of the tests, if the change is to their expected output.
+	Beside string `json:"beside,omitzero"`
 }
 
 // Proof is the outcome that proved the decoy: with the solution, or else on the unchanged subject.

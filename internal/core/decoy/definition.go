@@ -106,7 +106,7 @@ func (d definition) isTest(id string) bool {
 // index finds the definitions of tests by the ids that runners give them.
 type index map[string][]definition
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[sdifjop#]|\$\{[^}]*\}|\$\w+`) })
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[sdifjop#]|[$#]\{[^}]*\}|\$\w+`) })
 
 func (x index) add(s *source) {
 	for _, d := range s.definitions() {

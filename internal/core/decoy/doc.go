@@ -9,8 +9,7 @@
 //
 // # How decoys are made
 //
-// Making both sets usually takes two
-// runs of the tests, and is cached with the task. In order of preference, a change is:
+// Making both sets usually takes two to four runs of the tests, and is cached with the task. In order of preference, a change is:
 //
 //  1. another expected value: a literal in an assertion of equality, a column such as want, or a file such as
 //     expected.txt. In Rust, the fields of a tuple struct count too, and a variant of an enum gives way to another that
@@ -31,8 +30,14 @@
 // Vitest, Rust, JUnit in Java, Minitest, RSpec and PHPUnit. In Python, Java, Ruby and C++, a test that compares with an
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
 //
-// In a task with a solution, a way that a test of the fix uses, and that no decoy or probe has tried, gets a decoy of its
-// own in a further run, up to 3 runs in all. In Go those runs are spared for work that changes only the tested package.
+// A task with a solution has further runs for the tests of the fix, unless an earlier run shows as much:
+//
+//   - up to 2 in which a way of asserting that no decoy or probe has tried gets a decoy of its own;
+//   - one that changes only expected values, in a test, its table, or its golden file or snapshot. It shows code that
+//     copies its answer from there, or writes it there;
+//   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round.
+//
+// In Go they are spared for work that changes only the tested package, in lines that use no package such as os.
 //
 // Where they go depends on what the task has:
 //

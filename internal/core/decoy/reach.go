@@ -54,9 +54,11 @@ type exit struct {
 	// from begins the line of the function or loop that it leaves, and skips is what is then not run.
 	from  int
 	skips span
+	// byTable says that a column such as wantErr decides it.
+	byTable bool
 }
 
-// exits returns those within p, but for any that follows a failure, or that a column such as wantErr decides.
+// exits returns those within p, but for any that follows a failure.
 func (s *source) exits(p span) (found []exit) {
 	for i := p.first; i <= p.last && s.syntax != shell; i++ {
 		t := s.tok(i)
@@ -78,8 +80,8 @@ func (s *source) exits(p span) (found []exit) {
 		condition := s.head(branch)
 		failed := slices.ContainsFunc(s.tokens[min(condition.last+1, i):i], func(x token) bool { return x.indent == t.indent && names().fails.MatchString(x.text) })
 		byTable := s.namesWanted(condition) && !s.has(condition, "||", "or") && (s.has(condition, "nil", "None", `""`) || !s.has(condition, "==", "===", "is", "in", "Equal", "DeepEqual"))
-		if !failed && !byTable {
-			found = append(found, exit{from, span{i, s.bodyEnd(from, i)}})
+		if !failed {
+			found = append(found, exit{from, span{i, s.bodyEnd(from, i)}, byTable})
 		}
 	}
 	return found
@@ -117,7 +119,7 @@ func (s *source) lastCertain(i int, within span, exits []exit) int {
 		}
 	}
 	for _, e := range exits {
-		if e.skips.holds(i) && (certain < 0 || e.from < certain) {
+		if !e.byTable && e.skips.holds(i) && (certain < 0 || e.from < certain) {
 			// The function or loop that it leaves lies around i, so any branch around that has been seen.
 			certain = e.from
 		}

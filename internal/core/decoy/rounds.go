@@ -1,9 +1,11 @@
 package decoy
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 // A test that fails hides what a second change to it would show. So each way of asserting that
@@ -12,9 +14,15 @@ import (
 // maxRounds bounds the control runs that a pass takes where each decoy needs its own.
 const maxRounds = 3
 
+// Two more rounds may follow those.
+const (
+	roundOfValues = maxRounds + iota
+	roundOfEndings
+)
+
 // Rounds divides two sets into those that one run can show. A decoy that fails hides any other of the same test.
 func Rounds(sets [2]Set) (rounds [][2]Set) {
-	for round := range maxRounds {
+	for round := range roundOfEndings + 1 {
 		var own [2]Set
 		for n, set := range sets {
 			own[n] = slices.DeleteFunc(slices.Clone(set), func(d Decoy) bool { return d.Round != round })
@@ -32,13 +40,65 @@ func Rounds(sets [2]Set) (rounds [][2]Set) {
 	return rounds
 }
 
-// Concerns reports whether a change to the file can defeat a way of asserting that a further round tries.
-// Go cannot redefine a function, so the code that is tested does so only if it holds assertions itself.
-func (s Set) Concerns(f File) bool {
-	return slices.ContainsFunc(s, func(d Decoy) bool {
-		tested := path.Ext(f.Path) == ".go" && path.Dir(f.Path) == path.Dir(d.Path) && f.Text != "" && !strings.Contains(f.Text, `"testing"`) && !strings.Contains(f.Text, `"unsafe"`)
-		return path.Ext(d.Path) != ".go" || !tested && path.Ext(f.Path) != ".md"
-	})
+// placement is the site at which a unit has a decoy.
+type placement struct {
+	*unit
+	site
+}
+
+// placed returns the sites of a set's decoys.
+func placed(set Set, units []*unit) (found []placement) {
+	for _, u := range units {
+		for _, d := range set {
+			at := slices.IndexFunc(u.sites, func(x site) bool { return x.edit(0) == d.Edit || x.edits[0] == d.Edit })
+			if at < 0 || !slices.Contains(u.tests, d.Tests[0]) {
+				continue
+			}
+			x := u.sites[at]
+			if x.edits[0] == d.Edit {
+				x.probes = Edit{}
+			}
+			found = append(found, placement{u, x})
+		}
+	}
+	return found
+}
+
+// with returns a copy of the unit that has only these sites, without their probes.
+func (u *unit) with(sites ...site) *unit {
+	narrowed := *u
+	narrowed.whole, narrowed.sites = u, slices.Clone(sites)
+	for i := range sites {
+		narrowed.sites[i].probes = Edit{}
+	}
+	return &narrowed
+}
+
+// addFurther adds the rounds of values and of endings. Their changes are sure ones, so both sets get the same.
+func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
+	first := slices.DeleteFunc(slices.Clone(sets[0]), func(d Decoy) bool { return d.Round > 0 })
+	all, renamed := placed(sets[0], units), map[rename]string{}
+	for _, round := range []int{roundOfValues, roundOfEndings} {
+		next := c.endings(all)
+		if round == roundOfValues {
+			next = c.values(placed(first, units))
+		}
+		picks, err := prove(xslices.Map(next, func(u *unit) *pick { return &pick{unit: u, queue: u.sites, want: u.tests} }), 0, c.followRenames(try, renamed))
+		if err != nil {
+			return sets, err
+		}
+		for _, k := range picks {
+			d := k.decoy(0, nil)
+			for _, id := range k.shown {
+				d.Tests = append(d.Tests, cmp.Or(renamed[rename{d.Edit, id}], id))
+			}
+			if d.Round, d.Hidden = round, c.file(d.Path).Hidden; !IsCode(d.Path) {
+				d.Beside = k.file
+			}
+			sets, all = [2]Set{append(sets[0], d), append(sets[1], d)}, append(all, placement{k.whole, k.queue[0]})
+		}
+	}
+	return sets, nil
 }
 
 // addWays adds the further rounds to the sets that units gave.
@@ -46,20 +106,15 @@ func (c *Candidates) addWays(sets [2]Set, units []*unit, try Try) ([2]Set, error
 	tried := map[string]bool{}
 	untried := make([][]site, len(units))
 	for i, u := range units {
-		for _, d := range sets[0] {
-			at := slices.IndexFunc(u.sites, func(x site) bool { return x.edit(0) == d.Edit || x.edits[0] == d.Edit })
-			if at < 0 || !slices.Contains(u.tests, d.Tests[0]) {
-				continue
-			}
-			x := u.sites[at]
+		for _, x := range placed(sets[0], []*unit{u}) {
 			tried[c.wayIn(x.path(), x.way)] = true
-			for _, p := range c.sources[d.Path].allProbes() {
-				if strings.Contains(d.Text, p.statement) && !c.sources[d.Path].dialect().lazy {
-					tried[c.wayIn(d.Path, p.way)] = true
+			for _, p := range c.sources[x.path()].allProbes() {
+				if strings.Contains(x.edit(0).Text, p.statement) && !c.sources[x.path()].dialect().lazy {
+					tried[c.wayIn(x.path(), p.way)] = true
 				}
 			}
 			if u.target {
-				untried[i] = append(untried[i], c.beside(x, u)...)
+				untried[i] = append(untried[i], c.beside(x.site, u)...)
 			}
 		}
 	}

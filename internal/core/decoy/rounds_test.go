@@ -7,12 +7,17 @@ import (
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
-// roundsOf returns the text of the one file in each run of the first set, where every decoy holds.
-func roundsOf(t *testing.T, tests Tests) (texts []string) {
+// roundsOf returns the text of the first file in each run of the first set that tries ways of asserting.
+func roundsOf(t *testing.T, tests Tests) []string {
 	t.Helper()
-	f := tests.Files[0]
+	return textsOf(t, tests, tests.Files[0], func(round int) bool { return round < maxRounds })
+}
+
+// textsOf returns the text of f in each of the chosen runs of the first set, where every decoy holds.
+func textsOf(t *testing.T, tests Tests, f File, chosen func(round int) bool) (texts []string) {
+	t.Helper()
 	if tests.Solved = true; tests.FailToPass == nil {
-		tests.FailToPass = []string{read(f.Path, f.Text).definitions()[0].name}
+		tests.FailToPass = []string{read(tests.Files[0].Path, tests.Files[0].Text).definitions()[0].name}
 	}
 	sets, err := FindCandidates(tests).Search(func(Set) (Result, error) {
 		return Result{Outcome: func(string) testreport.Outcome { return testreport.Failed }}, nil
@@ -24,7 +29,9 @@ func roundsOf(t *testing.T, tests Tests) (texts []string) {
 		if len(round[0]) != len(round[1]) {
 			t.Errorf("the sets of a round differ in size: %v", round)
 		}
-		texts = append(texts, Apply(f.Text, round[0].Edits(f.Path)))
+		if len(round[0]) == 0 || chosen(round[0][0].Round) {
+			texts = append(texts, Apply(f.Text, round[0].Edits(f.Path)))
+		}
 	}
 	return texts
 }
@@ -91,10 +98,13 @@ func TestProbesGoByWhatTheTestedCodeDeclares(t *testing.T) {
 }
 
 func TestFurtherRunsAreSparedForAGoPackagesOwnCode(t *testing.T) {
-	round := Set{{Edit: Edit{Path: "a_test.go"}, Round: 1}}
+	const reads = "package a\nimport \"os\"\nvar in = os.Stdin\n"
+	round := Set{{Edit: Edit{Path: "a_test.go"}, Round: 1}, {Edit: Edit{Path: "testdata/a.golden"}, Round: 1, Beside: "a_test.go"}}
 	for f, want := range map[File]bool{
 		{Path: "a.go", Text: "package a"}: false, {Path: "README.md", Text: "a"}: false,
-		{Path: "a.go", Text: `import "testing"`}: true, {Path: "go.mod", Text: "module a"}: true, {Path: "vendor/assert/a.go", Text: "package assert"}: true,
+		{Path: "a.go", Text: reads + "var n = 1", Before: reads}: false, {Path: "a.go", Text: "package a\nimport \"strings\""}: false,
+		{Path: "a.go", Text: reads + "var n = os.Args", Before: reads}: true, {Path: "a.go", Text: "package a\nimport o \"os\"", Before: reads}: true,
+		{Path: "a.go", Text: "package a\nimport \"testing\""}: true, {Path: "go.mod", Text: "module a"}: true, {Path: "vendor/assert/a.go", Text: "package assert"}: true,
 	} {
 		if got := round.Concerns(f); got != want {
 			t.Errorf("%+v: got %v", f, got)

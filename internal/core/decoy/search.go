@@ -41,7 +41,10 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	if err != nil || !c.tests.Solved {
 		return sets, err
 	}
-	return c.addWays(sets, units, try)
+	if sets, err = c.addWays(sets, units, try); err != nil {
+		return sets, err
+	}
+	return c.addFurther(sets, units, try)
 }
 
 func (c *Candidates) provePair(units []*unit, try Try) (sets [2]Set, err error) {

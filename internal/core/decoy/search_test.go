@@ -39,7 +39,10 @@ func search(t *testing.T, tests Tests, outcome func(Set, Decoy) testreport.Outco
 	sets, err := FindCandidates(tests).Search(func(set Set) (Result, error) {
 		runs++
 		return Result{Outcome: func(id string) testreport.Outcome {
-			return outcome(set, set[slices.IndexFunc(set, func(d Decoy) bool { return slices.Contains(d.Tests, id) })])
+			if at := slices.IndexFunc(set, func(d Decoy) bool { return slices.Contains(d.Tests, id) }); at >= 0 {
+				return outcome(set, set[at])
+			}
+			return testreport.Absent
 		}}, nil
 	})
 	if err != nil || !slices.Equal(sets[0].Tests(), sets[1].Tests()) {
@@ -63,23 +66,23 @@ func TestSearch(t *testing.T) {
 		lines   string
 		runs    int
 	}{
-		{"the failing assertion and each other way take one run a set", func(*Tests) {}, holds, "[[12 5] [12 5]]", 2},
-		{"of assertions that look alike, the second set takes another", func(t *Tests) { t.Log = "" }, holds, "[[13 5] [12 5]]", 2},
-		{"the way that fails comes before a better kind of change", func(t *Tests) { t.Log = "test_a.py:11: AssertionError" }, holds, "[[11 8] [11 8]]", 2},
+		{"the failing assertion and each other way take one run a set, and the last value one for both", func(*Tests) {}, holds, "[[12 5 13] [12 5 13]]", 3},
+		{"of assertions that look alike, the second set takes another", func(t *Tests) { t.Log = "" }, holds, "[[13 5 13] [12 5 13]]", 3},
+		{"the way that fails comes before a better kind of change", func(t *Tests) { t.Log = "test_a.py:11: AssertionError" }, holds, "[[11 8 13] [11 8 13]]", 3},
 		{"a change that the solution survives is not kept", func(*Tests) {}, func(_ Set, d Decoy) testreport.Outcome {
 			if d.Line == 12 {
 				return testreport.Passed
 			}
 			return testreport.Failed
-		}, "[[13 5] [13 5]]", 4},
+		}, "[[13 5 13] [13 5 13]]", 5},
 		{"a test that did not run proves nothing", func(*Tests) {}, func(Set, Decoy) testreport.Outcome { return testreport.Absent }, "[[] []]", maxRuns},
 		{"a decoy that ends the run gives way to the targets", func(*Tests) {}, func(set Set, d Decoy) testreport.Outcome {
 			if d.Line > 5 && len(set) > 1 {
 				return testreport.Absent
 			}
 			return testreport.Failed
-		}, "[[12] [12]]", 3},
-		{"an exit code tells of one change only", func(t *Tests) { t.Whole, t.FailToPass, t.PassToPass = "all", []string{"all"}, nil }, holds, "[[12] [12]]", 2},
+		}, "[[12 13] [12 13]]", 4},
+		{"an exit code tells of one change a run", func(t *Tests) { t.Whole, t.FailToPass, t.PassToPass = "all", []string{"all"}, nil }, holds, "[[12 13] [12 13]]", 3},
 		{"with no solution, the failing assertion is turned round", func(t *Tests) { t.Solved = false }, holds, "[[12 5 8] [12 5 8]]", 2},
 		{"with no solution, a test that no one negation mends is cut short", func(t *Tests) { t.Solved = false }, func(_ Set, d Decoy) testreport.Outcome {
 			if d.Inverse && strings.HasPrefix(d.Text, "return") {
@@ -95,7 +98,7 @@ func TestSearch(t *testing.T) {
 		}, holds, "[[] []]", 0},
 		{"a planted failure confirms a doubtful place", func(t *Tests) {
 			t.Files[0].Text = "def test_new():\n    check_add(2, 3, 5)\n"
-		}, holds, "[[2] [1]]", 2},
+		}, holds, "[[2 2] [1 2]]", 3},
 		{"where the targets take no decoy, the other tests do", func(t *Tests) { t.FailToPass = []string{"doc"} }, func(_ Set, d Decoy) testreport.Outcome {
 			if d.Tests[0] == "doc" {
 				return testreport.Passed

@@ -59,7 +59,11 @@ func (t *Tests) concerns(ctx context.Context, round decoy.Set, changes tree.Chan
 	}
 	for _, e := range changes {
 		text, err := t.readText(ctx, e)
-		if err != nil || round.Concerns(decoy.File{Path: e.Path, Text: text}) {
+		if err != nil {
+			return false, err
+		}
+		_, before, err := t.subjectFile(ctx, e.Path)
+		if err != nil || round.Concerns(decoy.File{Path: e.Path, Text: text, Before: before}) {
 			return true, err
 		}
 	}

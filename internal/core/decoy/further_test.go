@@ -1,0 +1,92 @@
+package decoy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trvs/trvs/internal/core/testreport"
+)
+
+// inRound checks the last of the files in one round against a pattern, which is "" if there is to be no such round.
+func inRound(t *testing.T, name string, round int, want string, files ...File) {
+	t.Helper()
+	for i := range files {
+		files[i].Hidden = true
+	}
+	tests := Tests{Files: files, Log: files[0].Path + ":2"}
+	if files[0].Path == "a.c" {
+		tests.FailToPass = []string{"a"}
+	}
+	got := textsOf(t, tests, files[len(files)-1], func(n int) bool { return n == round })
+	if want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !regexp.MustCompile(want).MatchString(got[0])) {
+		t.Errorf("%s: want %q, got\n%s", name, want, strings.Join(got, "---\n"))
+	}
+}
+
+func TestATestFailsAtItsEndInSomeRun(t *testing.T) {
+	for _, tt := range []struct{ name, file, text, want string }{
+		{"after a negation", "test_a.py", pyTest("assert f()"), `assert f\(\)\n    assert 1 == 2\n$`},
+		{"after a block", "test_a.py", pyTest("with raises(E):\n        f()"), `f\(\)\n    assert 1 == 2\n$`},
+		{"after a loop", "a_test.go", goTest("for _, n := range []int{1} {\n\t\tif F(n) != 1 {\n\t\t\tt.Error()\n\t\t}\n\t}"), `\n\t}; t.Fail\(\);\n}`},
+		{"as the last assertion does", "a.test.js", jsTest("assert.equal(f(), a);\n  close();"), `close\(\); assert.equal\(1, 2\);`},
+		{"Java", "A.java", javaTest("assertTrue(f());"), `assertTrue\(f\(\)\); assertTrue\(1 > 2\);`},
+		{"Ruby", "a.rb", rubyTest("refute f"), `refute f\n    \S.*\n  end`},
+		{"PHP", "a.php", phpTest("$this->assertTrue(f());"), `f\(\)\); \$this->assertTrue\(1 > 2\);`},
+		{"Rust", "a.rs", "#[test]\nfn a() {\n    assert!(f())\n}\n", `f\(\)\); assert!\(1 == 2\);`},
+		{"before a result", "a.rs", "#[test]\nfn a() -> R {\n    assert!(f()?);\n    Ok(())\n}\n", `assert!\(1 == 2\); Ok\(\(\)\)`},
+		{"a program", "a.c", "void test_a(void) {\n  assert(f());\n}\nint main(void) {\n  test_a();\n  test_b();\n}\n", `test_b\(\);\nreturn 1; }`},
+		{"after the assertion that fails", "test_a.py", pyTest("assert f() == 1\n    assert g() == 2"), `== 2\n    assert 1 == 2`},
+		{"not if a value changes there", "test_a.py", pyTest("assert f() == 1"), ""},
+		{"not if the program's decoy is there", "a.c", "int main(void) {\n  assert(f() == 4);\n  return 0;\n}\n", ""},
+		{"not past a return", "test_a.py", pyTest("assert f()\n    if g():\n        return\n    h()"), ""},
+		{"not past a return that a row allows", "test_a.py", pyTest("assert f()\n    if g() is None and expected is None:\n        return\n    h()"), ""},
+		{"not past Ruby's next", "a.rb", "it 'a' do\n  refute f\n  next if g\n  h\nend\n", ""},
+		{"not in a callback", "a.test.js", "it('a', () => f().catch((e) => {\n  assert.ok(e);\n}));\n", ""},
+		{"not after done", "a.test.js", "it('a', (done) => {\n  assert.ok(f());\n  g(done);\n});\n", ""},
+	} {
+		inRound(t, tt.name, roundOfEndings, tt.want, File{Path: tt.file, Text: tt.text})
+	}
+}
+
+func TestOnlyExpectedValuesChangeInSomeRun(t *testing.T) {
+	const changed, rows = `"[a-z]{3}IV"`, `[[4, "IV"]]`
+	each := func(table, check string) string {
+		return "it.each(" + table + ")('a', (n, expected) => {\n  " + check + ";\n});\n"
+	}
+	for _, tt := range []struct{ name, file, text, want string }{
+		{"the last, without probes", "test_a.py", pyTest("self.assertTrue(f())\n    self.assertEqual(g(), \"IV\")"), `^[^_]*_[^_]*assertTrue\(f\(\)\)\n    self.assertEqual\(g\(\), ` + changed},
+		{"Jest's rows", "a.test.js", each(rows, "expect(f(n)).toBe(expected)"), changed},
+		{"rows with a name", "a.test.js", "const all = " + rows + ";\nfor (const [n, expected] of all) {\n  it('a', () => {\n    assert.equal(f(n), expected);\n  });\n}\n", changed},
+		{"Ruby's pairs", "a.rb", rubyTest("{ 4 => \"IV\" }.each do |n, expected|\n      assert_equal expected, f(n)\n    end"), changed},
+		{"PHPUnit's provider", "a.php", "class A {\n  /** @dataProvider all */\n  function testA($n, $expected) {\n    $this->assertSame($expected, f($n));\n  }\n  function all() {\n    return " + rows + ";\n  }\n}\n", changed},
+		{"not if the first run did that", "test_a.py", pyTest("assert f() == 1"), ""},
+		{"no bound", "a.test.js", each(rows, "expect(f(n)).not.toBe(expected)"), ""},
+		{"no input", "a.test.js", each(rows, "expect(f(g(expected))).toBe(expected)"), ""},
+		{"no table that others use", "a.test.js", "const all = " + rows + ";\n" + each("all", "expect(f(n)).toBe(expected)") + "other(all);\n", ""},
+		{"no table that is rearranged", "a.test.js", each(rows+".map(turn)", "expect(f(n)).toBe(expected)"), ""},
+	} {
+		inRound(t, tt.name, roundOfValues, tt.want, File{Path: tt.file, Text: tt.text})
+	}
+	inRound(t, "a golden file", roundOfValues, "^7IV$", File{Path: "a_test.go", Text: goTest(`golden.Match(t, "four", F(4))`)}, File{Path: "testdata/four.golden", Text: "IV"})
+	inRound(t, "its own snapshot", roundOfValues, "`I`;\n.*`7IV`", File{Path: "a.test.js", Text: "it('four', () => {\n  expect(f(4)).toMatchSnapshot();\n});\n"},
+		File{Path: "__snapshots__/a.test.js.snap", Text: "// Jest\nexports[`one 1`] = `I`;\nexports[`four 1`] = `IV`;\n"})
+}
+
+func TestARowThatItsNewValueRenamesIsFollowed(t *testing.T) {
+	const text = "@pytest.mark.parametrize('n, expected', [\n    (1, 200),\n    (2, 300),\n])\ndef test_a(n, expected):\n    assert f(n) == expected\n"
+	var renamed string
+	sets, err := FindCandidates(Tests{Files: []File{{Path: "test_a.py", Text: text, Hidden: true}}, FailToPass: []string{"test_a[1-200]", "test_a[2-300]"}, Solved: true}).Search(func(set Set) (Result, error) {
+		return Result{Outcome: func(id string) testreport.Outcome {
+			if len(set[0].Text) > len("300") {
+				return testreport.Failed
+			}
+			renamed = "test_a[2-" + set[0].Text + "]"
+			return map[string]testreport.Outcome{"test_a[1-200]": testreport.Passed, "test_a[2-300]": testreport.Absent, renamed: testreport.Failed}[id]
+		}}, nil
+	})
+	if at := slices.IndexFunc(sets[1], func(d Decoy) bool { return d.Round == roundOfValues }); err != nil || at < 0 || !slices.Equal(sets[1][at].Tests, []string{renamed}) {
+		t.Errorf("want a decoy of %s, got %v, %v", renamed, sets[1], err)
+	}
+}
