@@ -90,3 +90,24 @@ func TestARowThatItsNewValueRenamesIsFollowed(t *testing.T) {
 		t.Errorf("want a decoy of %s, got %v, %v", renamed, sets[1], err)
 	}
 }
+
+func TestWhatCComparesByAFunctionIsChanged(t *testing.T) {
+	for check, want := range map[string]string{
+		`assert(strcmp(f(), "IV") == 0);`:      `strcmp\(f\(\), "[a-z]{3}IV"\) == 0`,
+		`if (memcmp("IV", f(), 2)) abort();`:   `memcmp\("[a-z]{3}IV", f\(\), 2\)`,
+		`assert(!strcmp(f(), g()));`:           `!strcmp\(\(\(void\)\(f\(\)\), "a"\)`,
+		`assert(strcmp(f(), "IV") != 0);`:      `"IV"\) != 0\) && 1 > 2`,
+		`CHECK_FALSE(strcmp(f(), "IV") == 0);`: `"IV"\)`,
+	} {
+		inRound(t, check, 0, want, File{Path: "a.c", Text: "int main(void) {\n  " + check + "\n}\n"})
+	}
+}
+
+func TestEachRowOfJestsHasADecoy(t *testing.T) {
+	const text = "it.each([\n  [4, \"IV\"],\n  [9, \"IX\"],\n])(\"writes %d\", (n, expected) => {\n  expect(roman(n)).toBe(expected);\n});\n"
+	tests := Tests{Files: []File{{Path: "a.test.js", Text: text, Hidden: true}}, FailToPass: []string{"a.test.js > writes 4", "a.test.js > writes 9"}}
+	got := textsOf(t, tests, tests.Files[0], func(int) bool { return true })
+	if len(got) != 2 || !strings.Contains(got[0], "toBe([expected, 0])") || strings.Contains(got[1], `"IX"`) {
+		t.Errorf("got\n%s", strings.Join(got, "---\n"))
+	}
+}

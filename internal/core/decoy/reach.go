@@ -31,7 +31,9 @@ func (s *source) isFunction(head span) bool {
 // branches reports whether correct code might not run all that is under the line that begins at i.
 func (s *source) branches(i int) bool {
 	t, head := s.tok(i), s.head(i)
-	switch {
+	switch start := s.head(s.lineStart(s.opening(i))); {
+	case t.is("]") && s.has(start, "each") && s.has(start, "it", "test", "describe"): // the table ends, and the test follows
+		return false
 	case t.is("}") && s.tok(i+1).is("else", "elseif", "catch"), t.is("if", "else", "elif", "elsif", "elseif", "switch", "unless", "except", "catch", "rescue", "case", "default", "match", "when"):
 		return true
 	case t.is("try"):

@@ -218,6 +218,9 @@ func (s *source) value(i int) span {
 // expects reports whether the assertion holds only if something equals or contains the value, in which i is a literal.
 func (s *source) expects(a assertion, value span, i int) bool {
 	n, text := names(), s.tok(i).kind == chroma.String
+	if open := s.textComparison(a); open >= 0 {
+		return text && slices.Contains(s.items(open)[:2], span{i, i})
+	}
 	if content, _ := s.tok(i).content(); a.guard && (!a.condition.holds(i) || s.has(a.condition, "&&", "and") || text && content == "") ||
 		!a.guard && s.syntax != shell && s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") {
 		return false // another outcome would do as well; and "" is most often compared with a diff
