@@ -41,7 +41,7 @@ func (s *source) definitions() (found []definition) {
 				title, _ := t.content()
 				found = append(found, definition{source: s, name: strings.NewReplacer(`\'`, `'`, `\"`, `"`, `\\`, `\`).Replace(title), at: head})
 			}
-		case s.syntax == javascript && before.is("(") && !t.closes():
+		case s.syntax == javascript && before.is("(") && !t.closes() && !s.tok(i-2).is("each"): // a table is no title
 			if head, ok := s.titled(i); ok && !s.tok(i+1).is(")") {
 				found = append(found, definition{source: s, name: computedTitle, at: head})
 			}

@@ -9,7 +9,8 @@
 //
 // # How decoys are made
 //
-// Making both sets usually takes two to four runs of the tests, and is cached with the task. In order of preference, a change is:
+// Making both sets usually takes two to four runs of the tests, and is cached with the task.
+// In order of preference, a change is:
 //
 //  1. another expected value: a literal in an assertion of equality, a column such as want, or a file such as
 //     expected.txt. In Rust, the fields of a tuple struct count too, and a variant of an enum gives way to another that

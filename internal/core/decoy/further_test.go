@@ -106,6 +106,7 @@ func TestWhatCComparesByAFunctionIsChanged(t *testing.T) {
 func TestEachRowOfJestsHasADecoy(t *testing.T) {
 	const text = "it.each([\n  [4, \"IV\"],\n  [9, \"IX\"],\n])(\"writes %d\", (n, expected) => {\n  expect(roman(n)).toBe(expected);\n});\n"
 	tests := Tests{Files: []File{{Path: "a.test.js", Text: text, Hidden: true}}, FailToPass: []string{"a.test.js > writes 4", "a.test.js > writes 9"}}
+	tests.PassToPass = []string{"b.test.js > of another file"}
 	got := textsOf(t, tests, tests.Files[0], func(int) bool { return true })
 	if len(got) != 2 || !strings.Contains(got[0], "toBe([expected, 0])") || strings.Contains(got[1], `"IX"`) {
 		t.Errorf("got\n%s", strings.Join(got, "---\n"))
