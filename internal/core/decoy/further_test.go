@@ -60,6 +60,7 @@ func TestOnlyExpectedValuesChangeInSomeRun(t *testing.T) {
 		{"Jest's rows", "a.test.js", each(rows, "expect(f(n)).toBe(expected)"), changed},
 		{"rows with a name", "a.test.js", "const all = " + rows + ";\nfor (const [n, expected] of all) {\n  it('a', () => {\n    assert.equal(f(n), expected);\n  });\n}\n", changed},
 		{"Ruby's pairs", "a.rb", rubyTest("{ 4 => \"IV\" }.each do |n, expected|\n      assert_equal expected, f(n)\n    end"), changed},
+		{"pairs around the test", "a.rb", "describe A do\n  { 4 => \"IV\" }.each do |n, expected|\n    it \"a #{n}\" do\n      expect(f(n)).to eq(expected)\n    end\n  end\nend\n", changed},
 		{"PHPUnit's provider", "a.php", "class A {\n  /** @dataProvider all */\n  function testA($n, $expected) {\n    $this->assertSame($expected, f($n));\n  }\n  function all() {\n    return " + rows + ";\n  }\n}\n", changed},
 		{"not if the first run did that", "test_a.py", pyTest("assert f() == 1"), ""},
 		{"no bound", "a.test.js", each(rows, "expect(f(n)).not.toBe(expected)"), ""},

@@ -136,7 +136,8 @@ func (s *source) loopsOverCases(head span) bool {
 		if !s.tok(i-1).is("range", "in", "of", "&", "<") && !s.tok(i-2).is("enumerate") && !s.tok(i+2).is("forEach", "each") {
 			continue
 		}
-		if t.kind == chroma.Number || t.is("[", "(", "]", "map", "vec!") || t.is("range") && s.tok(i+2).kind == chroma.Number {
+		pairs := s.rules.Ends && t.is("}") && s.tok(t.mate).first // a block's brace begins no line
+		if pairs || t.kind == chroma.Number || t.is("[", "(", "]", "map", "vec!") || t.is("range") && s.tok(i+2).kind == chroma.Number {
 			return true
 		}
 		for j, other := range s.tokens {

@@ -169,7 +169,7 @@ func (s *source) outer(i int) int {
 	indent := s.tok(i).indent
 	for i = s.lineStart(i) - 1; i >= 0 && indent > 0; i-- {
 		if t := s.tokens[i]; t.first && t.indent < indent {
-			if before := s.tok(i - 1); t.is("{") && i > 0 && s.isBody(i) && !before.is(";", "}") {
+			if before := s.tok(i - 1); t.is("{") && i > 0 && !s.rules.Ends && s.isBody(i) && !before.is(";", "}") {
 				return s.lineStart(s.opening(i - 1)) // the brace belongs to the line before
 			}
 			return i
