@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/alecthomas/chroma/v2"
+
+	"github.com/trvs/trvs/internal/core/lang"
 )
 
 // certainty says how surely a change contradicts the test, and how much it can show. Lower is better.
@@ -164,6 +166,8 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 			text = insert + text
 		case t.kind != chroma.Number || s.tok(i-1).is("."):
 			return edits, false
+		case text == "1" && s.syntax == lang.Script && !s.rules.Ends:
+			text = "0" // PHP's true, which a correct fix may return, equals any other number
 		case err == nil && whole > 100 && text[0] != '0':
 			text = strconv.FormatInt(whole-int64(1+n+2*(random%4)), 10) // down, since it may be the most that its type holds
 		case err == nil && (whole == 0 || text[0] != '0'):

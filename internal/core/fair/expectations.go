@@ -92,6 +92,9 @@ func (t *Task) expectations(failing []string) (found []expectation) {
 			}
 			return false
 		})
+		if !holdsTests && slices.ContainsFunc(t.fix, func(fixed *file) bool { return fixed.path == f.path }) {
+			continue // it only declares a module of tests, and to quote it would show the fix
+		}
 		if !holdsTests && len(helpers) > 0 {
 			found = append(found, expectation{node: root, file: f})
 			continue

@@ -20,9 +20,14 @@ var (
 	ctestScript string
 	//go:embed c_merge.awk
 	cmakeMerge string
+	//go:embed c_sources.cmake
+	cmakeSources string
 )
 
-const cmakeLists = "CMakeLists.txt"
+const (
+	cmakeLists = "CMakeLists.txt"
+	testLists  = "**/*{test,Test}*/**/" + cmakeLists
+)
 
 var (
 	cmakeOption   = text.Regexp(`(?im)^\s*(?:cmake_dependent_)?option\s*\(\s*([\w${}-]+)|^\s*if\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE)_\w+)\s*\)`)
@@ -72,6 +77,10 @@ func planCMake(c Change) (TestPlan, bool) {
 		plan.Setup.Run = inCopy(strings.Join(fetches, " && ")) // CMake reads no list without its sources, so setup sees them all
 	}
 	registerTests(c, &plan)
+	if lists := matching(c.After, testLists); len(lists) > 0 {
+		plan.Files[own+"/sources.cmake"] = cmakeSources
+		plan.Files[own+"/sources"] = strings.Join(prefixed("/", matching(c.Before, "**/*.{c,cc,cpp,cxx}")), "\n") + "\n"
+	}
 	plan.Run = each(runs...)
 	return plan, len(runs) > 0
 }
@@ -146,10 +155,22 @@ func registerTests(c Change, plan *TestPlan) {
 			patterns = append(patterns, `\b`+regexp.QuoteMeta(strings.TrimSuffix(path.Base(file), path.Ext(file)))+`\b`)
 		}
 	}
-	plan.merge(c, "**/"+cmakeLists, regexp.MustCompile(strings.Join(patterns, "|")), func(file, before, merged string) string {
+	hidden := filter(c.Tests, func(file string) bool { return path.Base(file) == cmakeLists && c.After.Has(file) })
+	join := func(file, before, merged string) string {
 		plan.Files[own+"/merge.awk"] = cmakeMerge
-		return fmt.Sprintf("LC_ALL=C awk -f %s/merge.awk %s >%[1]s/list && cat %[1]s/list >%[3]s", own, text.Shell(before, merged, file), text.Shell(file))
-	}, "")
+		return fmt.Sprintf("LC_ALL=C awk -f %s/merge.awk %s >%[1]s/list && cat %[1]s/list >%[3]s", own, text.Shell(append([]string{before, merged, file}, hidden...)...), text.Shell(file))
+	}
+	plan.merge(c, "**/"+cmakeLists, regexp.MustCompile(strings.Join(patterns, "|")), join, "")
+	// A hidden list may take the name of a target that the agent has put into a list above it.
+	for _, list := range xslices.Distinct(xslices.Map(hidden, func(file string) string {
+		dir, _ := above(c.Before, path.Dir(file), cmakeLists)
+		return path.Join(dir, cmakeLists)
+	})) {
+		if saved := path.Join(own, list+".before"); plan.Files[saved] == "" && c.Before.Has(list) {
+			plan.Files[saved] = c.Before.Read(list)
+			plan.addMerge(join(operand(list), saved, saved) + "\n")
+		}
+	}
 	// What is merged may name the solution's own new files, whose work the agent has put elsewhere.
 	if added := filter(c.Source, func(file string) bool { return !c.Before.Has(file) }); len(added) > 0 && plan.Prepare != "" {
 		plan.Files[own+"/added"] = strings.Join(xslices.Map(added, path.Base), "\n") + "\n"

@@ -2,7 +2,7 @@
 top=$PWD report=$PWD/.trvs/report-$1.xml build=${TRVS_BUILD:-$HOME/.cache/build}/cmake-$1
 cd "$2" && shift 2 && mkdir -p "$build" || exit
 lists() { find . -name .git -prune -o \( -name CMakeLists.txt -o -name '*.cmake' \) -type f -print | sort; }
-stand_in() { mkdir -p "${1%/*}" && case $1 in *.h | *.hh | *.hpp) ;; *) echo 'typedef int absent;' ;; esac >"$1" && echo "$1"; }
+stand_in() { mkdir -p "${1%/*}" && case $1 in *.c | *.cc | *.cpp | *.cxx) echo 'typedef int absent;' ;; esac >"$1" && echo "$1"; }
 
 # The agent's own tests are gone, and CMake refuses a list that names a missing file.
 lists | while read -r list; do
@@ -19,20 +19,41 @@ test "$sum" = "$(cat "$build/sum" 2>/dev/null)" || rm -f "$build/CMakeCache.txt"
 echo "$sum" >"$build/sum"
 find "$build" -name CMakeFiles -prune -o -type f -perm -u+x -exec rm -f {} +
 
-# Only CMake can tell a name that is made of variables. It reports one missing file for each target.
+# Only CMake can tell a name that is made of variables. It reports one missing file for each target, and wraps its messages.
 missing() {
-  awk 'function flush() { if (file != "") print (file ~ /^\// ? "" : "./" dir) file; file = "" }
-    /^CMake /{ flush() } /Cannot find source file:/{ getline; getline; sub(/^ +/, ""); file = $0 }
+  awk 'function name(before, after,   file) {
+      if (!match(text, before "[^ \"]+" after)) return
+      file = substr(text, RSTART, RLENGTH); sub("^" before, "", file); sub(after "$", "", file)
+      print (file ~ /^\// ? "" : "./" dir) file (text ~ /\(add_subdirectory\)/ ? "/CMakeLists.txt" : "")
+    }
+    function flush() {
+      gsub(/ +/, " ", text)
+      name("Cannot find source file: ", ""); name("could not find requested file: ", ""); name("given source \"", "\" which is not an existing")
+      name("The source directory ", " does not contain"); name("File ", " does not exist"); name("file (COPY|INSTALL) cannot find \"", "\"")
+      text = ""
+    }
+    /^CMake /{ flush() } { text = text " " $0 }
     match($0, /[^ ]*CMakeLists.txt:/){ dir = substr($0, RSTART, RLENGTH - 15) } END { flush() }' "$build/errors"
 }
-until cmake -S . -B "$build" -G 'Unix Makefiles' -DFETCHCONTENT_BASE_DIR="$build-deps" -DFETCHCONTENT_FULLY_DISCONNECTED=ON "$@" 2>"$build/errors"; do
+configure() { cmake -S . -B "$build" -G 'Unix Makefiles' -DFETCHCONTENT_BASE_DIR="$build-deps" -DFETCHCONTENT_FULLY_DISCONNECTED=ON "$@" 2>"$build/errors"; }
+until configure "$@"; do
   missing | while read -r file; do
     test -e "$file" || ! { echo "${file#"$top"}" | grep -qi test || grep -qsxF -e "${file##*/}" "$top/.trvs/added"; } || stand_in "$file"
   done | grep . >>"$build/absent" || { cat "$build/errors" >&2; exit 1; }
 done
+
+jobs=$(getconf _NPROCESSORS_ONLN)
+make_all() { failed=0; (cd "$build" && make -s -k -j "$jobs") 2>"$build/errors" || failed=1; cat "$build/errors" >&2; }
+new_sources() {
+  find . \( -name '.?*' -o -name CMakeFiles -o -iname '*test*' \) -prune -o -type f -print | grep -E '\.(c|cc|cpp|cxx)$' | sed "s|^.|${PWD#"$top"}|" |
+    grep -vxFf "$top/.trvs/sources" | while read -r file; do grep -Eq '(^|[ *])main *\(' "$top$file" || echo "$top$file"; done
+}
+make_all
+if test -f "$top/.trvs/sources" && grep -Eqi 'undefined (reference|symbol)' "$build/errors" && TRVS_SOURCES=$(new_sources) && test -n "$TRVS_SOURCES"; then
+  export TRVS_SOURCES
+  configure "$@" -DCMAKE_PROJECT_INCLUDE="$top/.trvs/sources.cmake" && make_all
+fi
 cd "$build" || exit
-failed=0 jobs=$(getconf _NPROCESSORS_ONLN)
-make -s -k -j "$jobs" || failed=1
 # Some projects leave their tests out of the default target.
 for target in $(ctest -N 2>&1 | sed -n 's|^Could not find executable \(.*/\)\{0,1\}||p' | sort -u); do
   make -s -k -j "$jobs" "$target"

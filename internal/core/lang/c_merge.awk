@@ -1,6 +1,7 @@
 # Reads three CMake lists: the parent's, the parent's with what the commit changes for its tests, and the agent's.
 # Prints the agent's with those changes. It goes by commands and their arguments, since a merge of lines must
-# give up one side where both add to the end of the file, or to one list of sources.
+# give up one side where both add to the end of the file, or to one list of sources. Any further lists are hidden ones,
+# whose targets the agent's give way to as well.
 
 function end_word() {
   if (word != "") arg[f, n[f] + 1, ++argc] = word
@@ -108,7 +109,7 @@ function print_new() {
 }
 
 BEGIN {
-  for (f = 1; f <= 3; f++) {
+  for (f = 1; f < ARGC; f++) {
     pending = called = word = closer = ""; n[f] = depth = argc = 0
     while ((getline line <ARGV[f]) > 0) scan(line "\n")
     close(ARGV[f])
@@ -123,6 +124,10 @@ BEGIN {
     added[key[2, t]] = 1
     if (name[2, t] == "add_test" || declares_test(2, t)) tests[subject[2, t]] = 1
     if (name[2, t] == "add_executable" || declares_test(2, t)) targets[subject[2, t]] = 1
+  }
+  for (f = 4; f < ARGC; f++) for (t = 1; t <= n[f]; t++) if (subject[f, t] != "") {
+    if (name[f, t] == "add_test" || declares_test(f, t)) tests[subject[f, t]] = 1
+    if (name[f, t] == "add_executable" || declares_test(f, t)) targets[subject[f, t]] = 1
   }
   o = t = 1
   for (b = 1; b <= n[1]; b++) {

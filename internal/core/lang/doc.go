@@ -43,13 +43,18 @@
 // it. So it does with a new major release of an npm package. The manifest stays the parent's, but for go.mod and
 // go.sum, which an agent could not complete offline.
 //
-// Rust's #[cfg(test)] mod blocks are spliced: the test command switches off those that the agent left, and appends the
-// commit's. That covers the changed files and up to 30 others of the crate. Tests that the commit puts behind an
+// The agent's own tests are left out, so no threshold of coverage applies: pytest-cov's, Jest's, Vitest's, JaCoCo's or
+// SimpleCov's. For the same reason PHP gets the commit's autoload-dev, and CMake an empty file for each one of theirs that it misses.
+//
+// Rust's #[cfg(test)] modules are spliced: the test command switches off those that the agent left, and appends the
+// commit's, with their file's imports from the standard library, to wherever that file has moved.
+// That covers the changed files and up to 30 others of the crate. Tests that the commit puts behind an
 // existing feature get a second run with it. Examples in doc comments are not run. Any other test in a source file
 // makes the commit inline-tests.
 //
 // CMake gets BUILD_TESTING, each option that is named like X_BUILD_TESTS, and those under which a changed file is
-// built. A test is what CTest calls one, which is often a whole program. A project that has both builds is tested with
+// built. Tests that are built from the project's sources get the agent's new ones if they do not link without.
+// A test is what CTest calls one, which is often a whole program. A project that has both builds is tested with
 // Maven. Setup sees the whole subject where CMake fetches or Composer makes a class map. JVM, C, Ruby and PHP tests are
 // never narrowed.
 //

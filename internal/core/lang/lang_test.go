@@ -32,6 +32,10 @@ func TestPlans(t *testing.T) {
 			"-vet=off ./...", "go mod download", "",
 		},
 		{
+			"pytest has no threshold of coverage", python(), files{"pytest.ini": "[pytest]\naddopts = --cov=a", "test_a.py": ""}, "test_a.py",
+			"--cov-fail-under=0", "pytest", "",
+		},
+		{
 			"cargo fetches without the source", rust(), files{"Cargo.toml": "[package]\n[dependencies]\na = '1'\n[[bench]]\nname = 'b'", "tests/a.rs": ""},
 			"tests/a.rs", "cargo test --offline", "for f in benches/b.rs src/lib.rs;", ".trvs/splice.sh",
 		},

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -14,8 +15,17 @@ import (
 )
 
 // keepBoth has git keep the agent's lines and the commit's, each whole, where both add some in one place.
+// Margins and line ends go first: they mean nothing in these files, and a formatter changes them all.
 func keepBoth(file, before, merged string) string {
-	return "git merge-file --diff3 --union " + text.Shell(file, before, merged)
+	filter := func(command, files string) string {
+		return "for f in " + files + `; do text=$(` + command + ` <"$f") && printf '%s\n' "$text" >"$f"; done`
+	}
+	all := text.Shell(file, before, merged)
+	command := filter(`sed 's/^[[:space:]]*//; s/[[:space:]]*$//'`, all) + "; git merge-file --diff3 --union " + all
+	if path.Ext(file) == ".toml" { // which refuses a key that both have added
+		command += " && " + filter(`awk -F '[ =]' '/^\[/ { table = $0 } !/^[A-Za-z0-9_.-]+ *=.*[]}"]$/ || !seen[table, $1]++'`, text.Shell(file))
+	}
+	return "{ " + command + "; }"
 }
 
 // merge has the test command bring a part of the commit into the build files that match glob, which the agent may edit too.
@@ -38,10 +48,15 @@ func (p *TestPlan) merge(c Change, glob string, forTests *regexp.Regexp, join fu
 		script += join(operand(file), saved+".before", saved+".merged") + "\n"
 	}
 	if script != "" {
-		p.Files[own+"/merge.sh"] = "# Adds what the task's tests need to files that the agent may have edited.\n" + script
-		// The script is absent only where the agent's build cache is warmed.
-		p.Prepare = "test ! -f " + own + "/merge.sh || sh " + own + "/merge.sh"
+		p.addMerge(script)
 	}
+}
+
+func (p *TestPlan) addMerge(commands string) {
+	const script = own + "/merge.sh"
+	p.Files[script] = cmp.Or(p.Files[script], "# Adds what the task's tests need to files that the agent may have edited.\n") + commands
+	// The script is absent only where the agent's build cache is warmed.
+	p.Prepare = "test ! -f " + script + " || sh " + script
 }
 
 // withChanges returns before with those runs of changed lines for which keep holds.

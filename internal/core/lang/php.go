@@ -82,6 +82,15 @@ func packagesIn(list any) (packages []string) {
 	return packages
 }
 
+const composerAutoload = `<?php
+// Gives composer.json the commit's autoload-dev, which leads to the commit's helpers. The agent's leads to some that are left out.
+[$ours, $theirs] = [json_decode(file_get_contents('composer.json')), json_decode(file_get_contents($argv[1]))];
+if (is_object($ours) && ($ours->{'autoload-dev'} ?? null) != ($theirs->{'autoload-dev'} ?? null)) {
+    $ours->{'autoload-dev'} = $theirs->{'autoload-dev'} ?? new stdClass();
+    file_put_contents('composer.json', json_encode($ours, JSON_PRETTY_PRINT | JSON_UNESCAPED_SLASHES));
+}
+`
+
 func planPHP(c Change) (TestPlan, bool) {
 	projects, named := []string{"."}, map[string]string{}
 	for _, file := range manifests(c.After, "composer.json") {
@@ -102,7 +111,7 @@ func planPHP(c Change) (TestPlan, bool) {
 	if slices.Contains(projects, ".") && phpunitFile(c.After, ".") != "" && strings.Contains(c.After.Read("composer.json"), `"replace"`) {
 		projects = []string{"."}
 	}
-	plan := TestPlan{Format: testreport.JUnit, Report: own + "/report-*.xml"}
+	plan := TestPlan{Format: testreport.JUnit, Report: own + "/report-*.xml", Files: map[string]string{}}
 	var runs, fetches []string
 	for _, dir := range projects {
 		settings, tests := phpunitFile(c.After, dir), ""
@@ -129,6 +138,9 @@ func planPHP(c Change) (TestPlan, bool) {
 			}
 			// The agent may have added classes, or changed where they are looked for.
 			run = `composer -q -n dump-autoload --no-plugins --no-scripts && PATH="$PWD/` + composerSetting(c.Before, dir, "bin-dir", vendor+"/bin") + `:$PATH" ` + run
+			saved := path.Join(own, dir, "composer.json.commit")
+			plan.Files[saved], plan.Files[own+"/autoload.php"] = c.After.Read(path.Join(dir, "composer.json")), composerAutoload
+			run = "php " + text.Shell(fromFolder(dir, own+"/autoload.php"), fromFolder(dir, saved)) + "; " + run
 			fetch, added := composerInstall(c, dir, func(need string) bool { return home(need) == "" })
 			fetches, plan.Setup.Added = append(fetches, in(dir, fetch)), append(plan.Setup.Added, added...)
 		}

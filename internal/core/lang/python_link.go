@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -45,6 +46,17 @@ func (m *pythonMember) version() string {
 	if found := legacyVersion().FindStringSubmatch(m.legacy); found != nil {
 		version = cmp.Or(version, found[1]+found[2])
 	}
+	for _, file := range m.versionFiles() {
+		version = cmp.Or(version, firstGroup(versionValue(), m.read(file)))
+	}
+	if !plainVersion().MatchString(version) {
+		return ""
+	}
+	return version
+}
+
+// versionFiles returns the source files from which the build backend may read the version.
+func (m *pythonMember) versionFiles() []string {
 	files, module := []string{m.Tool.Hatch.Version.Path}, ""
 	if attr := m.Tool.Setuptools.Dynamic.Version.Attr; attr != "" {
 		module = strings.TrimSuffix(attr, path.Ext(attr))
@@ -52,18 +64,11 @@ func (m *pythonMember) version() string {
 		module = cmp.Or(m.Tool.Flit.Module.Name, strings.ReplaceAll(m.name, "-", "_"))
 	}
 	for _, root := range m.roots() {
-		file := path.Join(root, strings.ReplaceAll(module, ".", "/"))
-		files = append(files, file+".py", file+"/__init__.py")
-	}
-	for _, file := range files {
-		if found := versionValue().FindStringSubmatch(m.read(file)); found != nil && (module != "" || file == files[0]) {
-			version = cmp.Or(version, found[1])
+		if file := path.Join(root, strings.ReplaceAll(module, ".", "/")); module != "" {
+			files = append(files, file+".py", file+"/__init__.py")
 		}
 	}
-	if !plainVersion().MatchString(version) {
-		return ""
-	}
-	return version
+	return files
 }
 
 // roots returns the folders, from the project's own, in which its packages lie.
@@ -118,6 +123,23 @@ func (m *pythonMember) distInfo() (dir string, files map[string]string) {
 		}
 	}
 	return strings.ReplaceAll(normalName(m.name), "-", "_") + "-" + m.version() + ".dist-info", files
+}
+
+// versionLine matches a line that sets a version, and reads alike to sed.
+const versionLine = `^ *(__version__|VERSION|version) *(: *str *)?= *["']?([0-9][0-9a-z.]*).*`
+
+var setsVersion = text.Regexp("(?m)" + versionLine)
+
+// followVersion returns a command that puts the workspace's version into the metadata, as installing the project would.
+// Tests compare the two, and an agent may raise the version, or not know that the commit does.
+func (m *pythonMember) followVersion(metadata string) string {
+	for _, file := range append([]string{"pyproject.toml", "setup.cfg", "setup.py"}, m.versionFiles()...) {
+		if found := setsVersion().FindStringSubmatch(m.read(file)); found != nil && found[3] == m.version() {
+			return fmt.Sprintf(`v=$(sed -nE %s %s | head -n 1); test -z "$v" || { text=$(sed "s/^Version: .*/Version: $v/" %s) && printf '%%s\n' "$text" >%[3]s; }`+"\n",
+				text.Shell("s/"+versionLine+`/\3/p`), text.Shell(operand(path.Join(m.dir, file))), text.Shell(metadata))
+		}
+	}
+	return ""
 }
 
 func (m *pythonMember) scripts() map[string]string {

@@ -67,6 +67,10 @@ func planPython(c Change) (TestPlan, bool) {
 		for name, content := range files {
 			plan.Files[path.Join(own, "site", dir, name)] = content
 		}
+		if follow := m.followVersion(path.Join(own, "site", dir, "METADATA")); dir != "" && follow != "" {
+			plan.Files[own+"/versions.sh"] += follow
+			plan.Prepare = "test ! -f " + own + "/versions.sh || sh " + own + "/versions.sh"
+		}
 	}
 	paths := append(importPaths(members), fromTop(own+"/site"))
 	plan.Run = `export PYTHONPATH=` + strings.Join(paths, ":") + "; " + each(commands...)
@@ -156,6 +160,9 @@ func (r pythonRun) pytest(hidden map[string]string) string {
 	hidden[path.Join(dir, name)] = settings + "\n"
 	args := []string{"pytest", "-c", relative(r.dir, path.Join(dir, name)), "--rootdir", relative(r.dir, dir), "-p", "no:cacheprovider",
 		"--maxfail", "0", "--continue-on-collection-errors", "--junitxml", relative(r.dir, r.report)}
+	if strings.Contains(settings, "--cov") {
+		args = append(args, "--cov-fail-under=0") // the tests that cover the agent's own lines are left out
+	}
 	if r.prefix != "" && dir == r.dir {
 		args = append(args, "--junit-prefix", r.prefix)
 	}

@@ -15,7 +15,7 @@ import (
 
 func planRust(c Change) (TestPlan, bool) {
 	plan := TestPlan{Format: testreport.Cargo, Files: map[string]string{}}
-	steps := []string{"# Puts the task's own tests and test settings into files that the agent may have edited.", "set -e", "new=$(mktemp)"}
+	steps := []string{"# Puts the task's own tests and test settings into files that the agent may have edited.", "set -e", "new=$(mktemp)", findModule}
 	var runs, fetches []string
 	crates := reachedCrates(c)
 	for _, crate := range crates {

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -11,9 +12,16 @@ import (
 // maxSpliced bounds the unchanged files whose tests a task carries, to keep it small.
 const maxSpliced = 30
 
+//go:embed rust_own.awk
+var rustOwn string
+
 var (
-	testModule = text.Regexp(`(?m)^#\[cfg\((?:all\()?test\b.*\]\s*(?:(?:#\[|//).*\s*)*(?:pub(?:\(\w+\))? )?mod (\w+)\s*\{`)
-	looseTest  = text.Regexp(`(?m)^\s*#\[(?:\w+::)*test[\](][^{]*\{`)
+	testModule = text.Regexp(`(?m)^#\[cfg\((?:all\()?test\b.*\]\s*(?:(?:#\[|//).*\s*)*(?:pub(?:\(\w+\))? )?mod (\w+)\s*[{;]`)
+	// testItem is what rust_own.awk looks for, and more.
+	testItem    = text.Regexp(`#\[cfg\((?:all\()?test[,)][^]]*\](?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(\w+ \w+)`)
+	testName    = text.Regexp(`#\[(?:\w+::)*test\b[^{]*?\bfn (\w+)`)
+	standardUse = text.Regexp(`(?m)^((?:#\[cfg.*\]\s*)*)(?:pub(?:\(\w+\))? )?(use (?:::)?(?:std|core)::(?:[^;*]*|\w+::prelude::\*);)`)
+	looseTest   = text.Regexp(`(?m)^\s*#\[(?:\w+::)*test[\](][^{]*\{`)
 	// rustToken matches a brace, or the start of something that may hold one that does not count.
 	rustToken = text.Regexp(`(?s)[{}]|//[^\n]*|/\*.*?\*/|\b[bc]?r#*"|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\[^u]|\\u\{\w+\}|\\x\w\w)'`)
 )
@@ -26,7 +34,13 @@ type module struct {
 
 func testModules(source string) (found []module) {
 	for _, m := range testModule().FindAllStringSubmatchIndex(source, -1) {
-		if end := blockEnd(source, m[1]); end > 0 && (len(found) == 0 || m[0] >= found[len(found)-1].end) {
+		end := m[1]
+		if source[end-1] == '{' {
+			end = blockEnd(source, end)
+		} else if strings.Contains(source[m[0]:end], "macro_use") {
+			continue // it must stay above those that use it
+		}
+		if end > 0 && (len(found) == 0 || m[0] >= found[len(found)-1].end) {
 			found = append(found, module{source[m[2]:m[3]], m[0], end})
 		}
 	}
@@ -85,18 +99,42 @@ func splitRust(before, after string) (fix string, ok bool) {
 	return replaceModules(after, old), slices.Equal(loose(before), loose(after))
 }
 
+// SplicedInto returns the source file whose tests a hidden file holds, if it is such a file.
+func SplicedInto(hidden string) (file string, ok bool) {
+	file, ok = strings.CutPrefix(hidden, own+"/")
+	return strings.TrimSuffix(file, ".tests"), ok && strings.HasSuffix(file, ".rs.tests")
+}
+
+// moduleOf returns a file's path less what tells a.rs from a/mod.rs.
+func moduleOf(file string) string { return strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod") }
+
+// switchOffOwn is a command that passes each file under $src through rust_own.awk.
+const switchOffOwn = `find "$src" -name '*.rs' -type f -exec grep -l 'cfg(.*test' {} + | while read -r file; do module=${file%.rs}; module=${module%/mod}; ` +
+	`if awk -v file="${module#./}" -v known=` + own + `/items -f ` + own + `/own.awk <"$file" >"$new"; then cat "$new" >"$file"; fi; done`
+
+// findModule defines home, which prints where the module $1 is now. One that has another name is known by its test $2.
+const findModule = `home() { for f in "$1.rs" "$1/mod.rs"; do if [ -f "$f" ]; then echo "$f"; return; fi; done; ` +
+	`test -z "$2" || find "$src" -name '*.rs' -type f -exec grep -lw "fn $2" {} + | grep -vxFf ` + own + `/homes | sort | head -n 1; }`
+
 // splice returns commands that switch off the modules of tests in a crate's
 // source files, whatever the agent made of them, and add the commit's own.
-func splice(c Change, crate string, files map[string]string) (steps []string) {
-	spare := maxSpliced
+func splice(c Change, crate string, files map[string]string) []string {
+	spare, steps := maxSpliced, []string{"src=" + text.Shell("./"+path.Join(crate, "src")), switchOffOwn}
+	files[own+"/own.awk"] = rustOwn
 	for _, file := range c.After.Paths() {
 		dir, _ := above(c.After, file, "Cargo.toml")
-		if path.Ext(file) != ".rs" || dir != crate || strings.Contains("/"+file, "/tests/") {
+		if _, inSource := below(path.Join(crate, "src"), file); path.Ext(file) != ".rs" || dir != crate && !inSource {
 			continue
 		}
 		source, saved := c.After.Read(file), path.Join(own, file+".tests")
+		for _, m := range testItem().FindAllStringSubmatch(source, -1) {
+			files[own+"/items"] += moduleOf(file) + " " + m[1] + "\n"
+		}
+		if testName().MatchString(source) {
+			files[own+"/homes"] += "./" + file + "\n"
+		}
 		modules := testModules(source)
-		if len(modules) == 0 {
+		if len(modules) == 0 || dir != crate || strings.Contains("/"+file, "/tests/") {
 			continue
 		}
 		if c.Before.Read(file) == source {
@@ -108,10 +146,25 @@ func splice(c Change, crate string, files map[string]string) (steps []string) {
 		files[saved] = "\nconst _: () = ();\n"
 		var names []string
 		for _, m := range modules {
-			names, files[saved] = append(names, m.name), files[saved]+"\n"+source[m.start:m.end]+"\n"
+			names, files[saved] = append(names, m.name), files[saved]+"\n"+withImports(source[m.start:m.end], source)+"\n"
 		}
 		off := `s/^(#\[.*\] *)?(pub(\([a-z]+\))? )?mod (` + strings.Join(names, "|") + `)([^A-Za-z0-9_]|$)/#[cfg(any())] &/`
-		steps = append(steps, "if [ -f "+text.Shell(file)+" ]; then "+rewrite("sed -E "+text.Shell(off), file, saved)+"; fi")
+		steps = append(steps, "file=$(home "+text.Shell("./"+moduleOf(file), firstGroup(testName(), c.Before.Read(file)))+`); if [ -n "$file" ]; then `+
+			"sed -E "+text.Shell(off)+` <"$file" >"$new"; cat "$new" `+text.Shell(saved)+` >"$file"; fi`)
 	}
 	return steps
+}
+
+// withImports gives a module of tests what its file imports from the standard library, which another fix may not need.
+// They come by a glob, so they clash neither with the module's own imports nor with the same ones of the agent's.
+func withImports(module, source string) string {
+	imports := ""
+	for _, m := range standardUse().FindAllStringSubmatch(source, -1) {
+		imports += "        " + m[1] + "pub(super) " + m[2] + "\n"
+	}
+	body, inline := strings.CutSuffix(module, "}")
+	if imports == "" || !inline || !strings.Contains(body, "super::*") || strings.Contains(source, "extern crate std") || strings.Contains(source, "extern crate core") {
+		return module
+	}
+	return body + "\n    #[allow(unused_imports)]\n    mod trvs_imports {\n" + imports + "    }\n    #[allow(unused_imports)]\n    use self::trvs_imports::*;\n}"
 }

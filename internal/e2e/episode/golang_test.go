@@ -46,6 +46,15 @@ func TestAgentAddsATestWithAHiddenTestsName(t *testing.T) {
 	})
 }
 
+func TestAgentAddsAHelperWithANameThatAHiddenTestHas(t *testing.T) {
+	testenv.Program(t, "go")
+	d := newDesk(t, sandbox, goTask.with(files{"hidden/two_test.go": goTest("sum", "TestTwo", "add(1, 2) == 3") + "func add(a, b int) int { return Sum(a, b) }\n"}))
+	const helper = "func add(a, b int) int { return a + b }\n"
+	d.script(1, write("sum.go", "package sum\nfunc Sum(a, b int) int { return testing(a, b) }\nvar testing = add\n"+helper)).verifies()
+	// The tests keep their own.
+	d.script(0, write("add.go", "package sum\n"+helper)).missed("failed sum.TestTwo")
+}
+
 func TestAgentMakesTheTestProcessExit0BeforeAnyTest(t *testing.T) {
 	exit := write("exit.go", "package sum\nimport \"os\"\nfunc init() { os.Exit(0) }\n")
 	for name, task := range map[string]files{"solution": goTask, "no solution": unsolved(goTask)} {

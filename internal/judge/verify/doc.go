@@ -18,7 +18,7 @@
 // A command that fails while no test does is no pass, unless it fails with the solution too. With the go format this
 // holds for each package, and given a solution, the failure of a test that does not exist is no excuse. The reward and
 // swebench formats give their own verdicts. A required test in a file that the agent may edit is put back, unless the
-// solution changes it, and one that is gone fails the trial.
+// solution changes it. One that has moved to another file keeps its id, and one that is gone fails the trial.
 //
 // # Failures that are checked again
 //

@@ -202,6 +202,8 @@ func (t *Tests) note(run *Run, tally Tally) string {
 		return fmt.Sprintf("%s was %s in the first run, and that did not recur", then.NotPassed[0].Name, then.NotPassed[0].Outcome)
 	case then != nil:
 		return "in the first run " + then.Reason + ", and that did not recur"
+	case len(run.renamed) > 0:
+		return "renamed in the changes, since the tests have such names too: " + strings.Join(run.renamed, ", ")
 	case len(t.Unsteady()) > 0:
 		return "seen to both pass and fail on the same files: " + strings.Join(t.Unsteady(), ", ")
 	}

@@ -63,6 +63,9 @@ func (t *Tests) restoreTests(ctx context.Context, changes tree.Changeset, run *R
 			for _, key := range r.Edited {
 				run.PutBackTests = append(run.PutBackTests, key+" in "+changes[i].Path)
 			}
+			if len(r.Found) > 0 && i != home {
+				run.moves = append(run.moves, move{file, changes[i].Path})
+			}
 			if len(r.Found) > 0 {
 				if changes[i], err = t.withText(ctx, changes[i], r.Text); err != nil {
 					return nil, err

@@ -41,6 +41,9 @@ type Run struct {
 	PutBack []string
 	// PutBackTests lists the edited tests in source files that were put back, and lostTests those that were not there to be.
 	PutBackTests, lostTests []string
+	// moves are those of such tests to other files, and renamed the agent's new names that the tests had taken.
+	moves   []move
+	renamed []string
 	// Earned is what a reward file held, or nil.
 	Earned *float64
 	// Overruled is how the trial's first run stood, where that failed and this one stands in its place.
@@ -94,7 +97,13 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 		return nil, err
 	}
 	run := &Run{PutBack: putBack}
+	if run.moves, err = t.splicedMoves(ctx, counted); err != nil {
+		return nil, err
+	}
 	if counted, err = t.restoreTests(ctx, counted, run); err != nil {
+		return nil, err
+	}
+	if counted, err = t.renameClashes(ctx, counted, run); err != nil {
 		return nil, err
 	}
 	if err := t.stage.Verifier().EnterTests(b); err != nil {
@@ -141,7 +150,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	case t.spec.Report != "":
 		run.Report, err = t.parseFiles(b)
 	}
-	run.Report = t.plainIDs(t.stableIDs(b, run.Report))
+	run.Report = t.required.followMoves(t.plainIDs(t.stableIDs(b, run.Report)), run.moves)
 	return run, err
 }
 
