@@ -46,6 +46,27 @@ func TestMavenRunsTheModulesThatAChangeReaches(t *testing.T) {
 	}
 }
 
+func TestJVMLayouts(t *testing.T) {
+	checkPlans(t, jvm(), []planCase{
+		{
+			name: "Maven's modules lie beside their parent", after: files{"a/src/main/A.java": ""}, run: []string{"cd all && ", "-pl ../a,../b test"}, inputs: []string{"all/build.properties", "!A.java"},
+			before: files{
+				"all/pom.xml": "<artifactId>all</artifactId><module>../a</module><module>../b</module><filter>${basedir}/build.properties</filter>", "all/build.properties": "",
+				"a/pom.xml": "<artifactId>a</artifactId><include>src/main/A.java</include>", "a/src/main/A.java": "", "b/pom.xml": "<artifactId>b</artifactId><artifactId>a</artifactId>",
+			},
+		},
+		{
+			name: "Gradle builds include each other", after: files{"lib/src/main/A.java": ""},
+			before: files{
+				"gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", "lib/settings.gradle": "", "far/settings.gradle": "", "util/settings.gradle": "",
+				"app/settings.gradle.kts": `includeBuild("../lib")` + "\n" + `includeBuild("../util")` + "\n" + `pluginManagement { includeBuild("../rules") }`,
+				"rules/build.gradle.kts":  "plugins { `kotlin-dsl` }", "samples/examples/settings.gradle": "includeBuild '../../lib'",
+			},
+			run: []string{"cd app && bash ../gradlew", "cd lib && ", "!far", "!util", "!examples"}, setup: []string{"cd util && ", "!cd rules"}, inputs: []string{"rules/**"},
+		},
+	})
+}
+
 func TestSetupFetchesWhatACommitAdds(t *testing.T) {
 	const dependency = "<dependency><groupId>g</groupId><artifactId>a</artifactId><version>${v}</version></dependency>"
 	for _, tt := range []struct {

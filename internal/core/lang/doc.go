@@ -22,13 +22,12 @@
 //   - Rust. Setup: cargo fetch. Tests: cargo test --tests, in each changed crate and in those that depend on it by
 //     path; never narrowed. Whatever the agent does to the manifest, the commit's [[test]], [profile.test] and new
 //     dev-dependencies are put in, and an added autotests, test or harness is dropped.
-//   - JVM, Maven. Setup: mvn test on two empty classes in each module, which fetches the plugins too; mvnw if there is
-//     one. Tests: mvn -o test, in the changed modules, those that use them and those that they need, with style checks
+//   - JVM, Maven. Setup: mvn test on two empty classes in each module, which fetches the plugins too; mvn is the
+//     wrapper's Maven if there is one. Tests: mvn -o test, in the changed modules, those that use them and those that they need, with style checks
 //     skipped. Whatever the agent does to the manifest, new test dependencies are merged in.
 //   - JVM, Gradle. Setup: resolves each project's class paths; gradlew if there is one. Tests: gradle --offline test,
-//     in all projects. Whatever the agent does to the manifest, new test dependencies are merged
-//     in, and a hidden init script has every test run
-//     and report.
+//     in all projects, and in the builds that include a changed one. Whatever the agent does to the manifest, new test
+//     dependencies are merged in, and a hidden init script has every test run and report.
 //   - C, C++. Setup: none; or CMake's configure step, if the project uses FetchContent or CPM. Tests: a Debug build
 //     with CMake 3.21 or later and make, then all of CTest's tests. Whatever the agent does to the manifest, the
 //     commit's commands and arguments that list its tests are merged into CMakeLists.txt, and replace any test of the
@@ -85,7 +84,8 @@
 // compiles itself needs --setup. Yarn 2 and later install in node_modules. With no lock, a sibling is linked where the
 // package manager would look for it in a registry.
 //
-// A package with no test script is tested by the nearest one above it that has one. Before each run of the tests, the
+// A package with no test script is tested by the nearest one above it that has one. One that the change only reaches,
+// and whose runner is AVA, tape, tap, uvu, Jasmine or a plain script, counts as one test. Before each run of the tests, the
 // build scripts run of the siblings whose entry points are not in the repository, unless the runner's settings lead
 // their names to the source. The package's own build runs if its tests need the output.
 package lang

@@ -15,13 +15,13 @@ import (
 // goMod is what mining needs of a go.mod.
 type goMod struct {
 	module, version string
-	// requires holds versions by module. The others are sets of modules.
-	requires        map[string]string
+	// requires holds versions by module, and forks the edits that replace one by another's release. The others are sets of modules.
+	requires, forks map[string]string
 	indirect, local map[string]bool
 }
 
 func readGoMod(source string) goMod {
-	m, block := goMod{requires: map[string]string{}, indirect: map[string]bool{}, local: map[string]bool{}}, ""
+	m, block := goMod{requires: map[string]string{}, forks: map[string]string{}, indirect: map[string]bool{}, local: map[string]bool{}}, ""
 	for line := range strings.Lines(source) {
 		code, comment, _ := strings.Cut(line, "//")
 		words := strings.Fields(block + " " + strings.NewReplacer(`"`, "", "(", " ( ").Replace(code))
@@ -39,8 +39,10 @@ func readGoMod(source string) goMod {
 			m.version = last
 		case words[0] == "require" && len(words) == 3:
 			m.requires[words[1]], m.indirect[words[1]] = last, strings.Contains(comment, "indirect")
-		case words[0] == "replace" && strings.HasPrefix(last, "."):
+		case words[0] == "replace" && strings.ContainsAny(last[:1], "./"):
 			m.local[words[1]] = true
+		case words[0] == "replace":
+			m.forks[words[1]] = "-replace=" + strings.Replace(strings.Join(words[1:], "@"), "@=>@", "=", 1)
 		}
 	}
 	return m
@@ -173,8 +175,12 @@ func (p goProject) fetch(root string, plan *TestPlan) string {
 	edit := []string{"go", "mod", "edit"}
 	for _, name := range slices.Sorted(maps.Keys(after.requires)) {
 		// A release of one of the project's own modules may hold the commit's code.
-		ours := slices.ContainsFunc(slices.Collect(maps.Values(p.modules)), func(m goMod) bool { return m.module == name })
-		if version := after.requires[name]; version != before.requires[name] && !ours && !after.local[name] {
+		version, fork := after.requires[name], after.forks[name]
+		ours := slices.ContainsFunc(slices.Collect(maps.Values(p.modules)), func(m goMod) bool { return m.module == name || strings.Contains(fork, "="+m.module+"@") })
+		if (version != before.requires[name] || fork != "" && fork != before.forks[name]) && !ours && !after.local[name] {
+			if fork != "" {
+				edit = append(edit, fork)
+			}
 			if edit = append(edit, "-require="+name+"@"+version); !after.indirect[name] {
 				plan.Setup.Added = append(plan.Setup.Added, name+"@"+version)
 			}

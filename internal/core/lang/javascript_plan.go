@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	_ "embed"
 	"path"
 	"regexp"
@@ -22,11 +23,17 @@ var (
 
 var (
 	scriptTest = text.Regexp(`([._-](test|spec)|(^|/)test(-[^/]*)?|(^|/)(tests?|spec|__tests__)/.*)\.[cm]?[jt]sx?$`)
-	scriptAid  = text.Regexp(`(^|/)(node_modules|_*(fixtures?|helpers?|mocks|support)_*)[/.]|\.(d|test-d|tst)\.ts$`)
+	noTest     = text.Regexp(`(^|/)(node_modules|_*fixtures?_*)/|\.(d|test-d|tst)\.ts$`)
+	testsDir   = text.Regexp(`(^|/)(tests?|spec|__tests__)/.*`)
+	scriptAid  = text.Regexp(`(^|/)_*(fixtures?|helpers?|mocks|support)_*[/.]`)
+	// otherRunner is a call of a runner whose results trvs does not read.
+	otherRunner = text.Regexp(`(?:^|[&;] *|\b(?:c8|nyc) )((?:ava|tape?|uvu|jasmine|node|tsx|ts-node)(?: [^&|;]*|$))`)
 )
 
+// isScriptTest leaves out the helpers among tests. Source and packages may be called helpers too, and have tests.
 func isScriptTest(file string) bool {
-	return scriptTest().MatchString(file) && !scriptAid().MatchString(file)
+	named := strings.Contains(path.Base(file), ".test.") || strings.Contains(path.Base(file), ".spec.")
+	return scriptTest().MatchString(file) && !noTest().MatchString(file) && (named || !scriptAid().MatchString(cmp.Or(testsDir().FindString(file), file)))
 }
 
 // nodePlan works out how a change to some packages is tested.
@@ -66,12 +73,20 @@ func planJavaScript(c Change) (TestPlan, bool) {
 	}
 	var commands, headed, used []string
 	builds := &nodeBuilds{nodePlan: p, done: map[string]bool{}}
+	add := func(r nodeRun, command string) {
+		builds.forRun(r)
+		// Under such a heading, TAP's names begin with the package.
+		heading := "printf '\\n%s ..\\n' " + text.Shell(strings.Join(strings.Fields(path.Join(r.host.dir, "package.json")), "_"))
+		commands, headed, used = append(commands, command), append(headed, heading+"; "+command), slices.Concat(used, r.packages)
+	}
 	for _, r := range p.runs() {
 		if command := p.command(r); command != "" {
-			builds.forRun(r)
-			// Under such a heading, TAP's names begin with the package.
-			heading := "printf '\\n%s ..\\n' " + text.Shell(strings.Join(strings.Fields(path.Join(r.host.dir, "package.json")), "_"))
-			commands, headed, used = append(commands, command), append(headed, heading+"; "+command), slices.Concat(used, r.packages)
+			add(r, command)
+		}
+	}
+	for _, dir := range p.reach() {
+		if command := p.asOneTest(p.repo[dir]); command != "" && commands != nil {
+			add(nodeRun{host: p.repo[dir], packages: []string{dir}}, command)
 		}
 	}
 	if used == nil { // the user may give a command
@@ -214,6 +229,21 @@ func (p *nodePlan) command(r nodeRun) string {
 		variables = append(slices.Clip(variables), `NODE_OPTIONS="$NODE_OPTIONS `+strings.Join(r.nodeFlags, " ")+`"`)
 	}
 	return p.inPackage(r.host, dir, strings.Join(slices.Concat(variables, []string{r.program}, words), " "))
+}
+
+// asOneTest returns a command that reports the exit status of a package's tests, if they have a runner that trvs
+// cannot read, or else "". That shows what a change breaks, but could not prove a fix, so none of them may have changed.
+func (p *nodePlan) asOneTest(m *nodeMember) string {
+	call, tests := firstGroup(otherRunner(), m.Scripts["test"]), p.tests[m.dir]
+	if call == "" || len(tests) == 0 || slices.ContainsFunc(m.invocations(), func(i invocation) bool { return i.runner != "node" || i.builds != nil }) ||
+		slices.ContainsFunc(tests, func(test string) bool {
+			return slices.Contains(p.Tests, test) || strings.Contains(p.After.Read(test), "node:test")
+		}) || p.near != nil && !slices.ContainsFunc(tests, func(test string) bool { return p.near[test] }) {
+		return ""
+	}
+	// Its output is marked, so that it is not read as results.
+	return `(log=$(mktemp); ` + p.inPackage(m, m.dir, text.Shell("sh", "-c", call)) + ` >"$log" 2>&1; status=$?; ` +
+		`echo 1..1; test $status = 0 || printf 'not '; echo 'ok 1 - test script'; tail -n 40 "$log" | sed 's/^/| /'; exit $status)`
 }
 
 // compiled reports whether the runner is given files that only a build makes.

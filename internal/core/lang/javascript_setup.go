@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -164,7 +165,7 @@ func (s *nodeSetup) install(root *nodeMember) {
 			}
 			// The manager would look in a registry for a sibling that neither its lock nor its workspace places.
 			other := named[name]
-			if other == nil || other == m || strings.Contains(ranges[name], ":") || manager.lock != "" && (s.before.root(other) == root || strings.Contains(locked, name)) {
+			if other == nil || other == m || strings.Contains(ranges[name], ":") || manager.lock != "" && (s.before.root(other) == root || locks(locked, name)) {
 				continue
 			}
 			if s.before.root(other) != root || ranges[name] != "*" && strings.TrimLeft(ranges[name], "^~") != other.Version {
@@ -193,6 +194,12 @@ func (s *nodeSetup) install(root *nodeMember) {
 	if strings.Contains(root.Scripts["postinstall"]+root.Scripts["prepare"], "patch-package") {
 		s.commands = append(s.commands, in(root.dir, "node_modules/.bin/patch-package"))
 	}
+}
+
+// locks reports whether a lock of npm, Yarn or pnpm has an entry for a package.
+func locks(lock, name string) bool {
+	name = regexp.QuoteMeta(strings.ToValidUTF8(name, ""))
+	return regexp.MustCompile(`(?m)"node_modules/` + name + `"|^ {4}"` + name + `": \{|^(\S.*, )?"?` + name + `@|^  '?/?` + name + `[@/]\d`).MatchString(lock)
 }
 
 // edit notes that setup changes some manifests and root's lock, which are to be the subject's again when it ends.
@@ -237,6 +244,7 @@ func (s *nodeSetup) addNew(m *nodeMember) {
 	var added, links []string
 	for ranges, names := m.ranges(), slices.Sorted(maps.Keys(m.ranges())); len(names) > 0; names = names[1:] {
 		name := names[0]
+		ranges[name], had[name] = root.catalogued(name, ranges[name]), s.before.root(was).catalogued(name, had[name])
 		// Code that moves to another major release of a library does not run on the old one.
 		moved := m.Dependencies[name] != "" && named[name] == nil && major().FindString(had[name]) != major().FindString(ranges[name])
 		switch other := named[name]; {
@@ -257,6 +265,22 @@ func (s *nodeSetup) addNew(m *nodeMember) {
 		s.commands = append(s.commands, in(was.dir, manager.add+" "+text.Shell(added...)))
 	}
 	s.commands, s.Added = append(s.commands, links...), xslices.Distinct(s.Added, added)
+}
+
+// catalogued returns the range that a pnpm workspace's catalog gives for a dependency that refers to it. Any other is as it is.
+func (m *nodeMember) catalogued(name, wanted string) string {
+	catalog, refers := strings.CutPrefix(wanted, "catalog:")
+	if !refers {
+		return wanted
+	}
+	_, entries, _ := strings.Cut(readText(m.files, m.dir, "pnpm-workspace.yaml"), cmp.Or(catalog, "catalog")+":\n")
+	for line := range strings.Lines(entries) {
+		line, _, _ = strings.Cut(unquoted(line), " #")
+		if found, ok := strings.CutPrefix(strings.TrimSpace(line), name+": "); ok {
+			return found
+		}
+	}
+	return wanted
 }
 
 // lockedVersion returns the version to which npm's lock holds a dependency of a member, or "".

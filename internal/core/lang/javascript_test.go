@@ -33,6 +33,24 @@ func TestNodeSetups(t *testing.T) {
 			after: files{"package.json": `{"dependencies":{"@own/a":"1"}}`, ".npmrc": "@own:registry=https://own.example", "a.test.js": "node:test"}, setup: []string{"!@own"},
 		},
 		{
+			name: "a member is a member wherever it lies", before: files{"package.json": `{"workspaces":["apps/*"]}`, "apps/docs/package.json": `{"name":"@x/docs"}`, "apps/b/package.json": `{"name":"b"}`},
+			after: files{"apps/b/package.json": `{"name":"b","dependencies":{"@x/docs":"*"}}`, "apps/b/a.test.js": "node:test"}, setup: []string{"ln -sfn ../../../docs", "!docs@"},
+		},
+		{
+			name: "a sibling is not taken for a locked package with a longer name", after: files{"b/a.test.js": "node:test"}, setup: []string{"'dependencies[core]=file:../a'", "!dependencies[ms]", "!npm ci"},
+			before: files{
+				"a/package.json": `{"name":"core"}`, "ms/package.json": `{"name":"ms"}`, "b/package.json": `{"dependencies":{"core":"1","core-js":"3","ms":"2"}}`,
+				"b/package-lock.json": `{"packages":{"node_modules/core-js":{},"node_modules/@babel/core":{},"node_modules/ms":{}}}`,
+			},
+		},
+		{
+			name: "a catalog gives an added package's range", before: files{"package.json": "{}", "pnpm-workspace.yaml": "catalog:\n  a: 1\n"}, added: []string{"@x/b@^2.0.0", "a@3"},
+			after: files{
+				"package.json": `{"dependencies":{"@x/b":"catalog:","a":"catalog:next"}}`, "a.test.js": "node:test",
+				"pnpm-workspace.yaml": "catalog:\n  a: 1\n  '@x/b': ^2.0.0 # why\ncatalogs:\n  next:\n    a: 3\n",
+			},
+		},
+		{
 			name: "a new member is linked, not fetched", before: files{"package.json": `{"workspaces":["*"]}`, "b/package.json": `{"name":"b"}`},
 			after: files{"a/package.json": `{"name":"@x/a"}`, "b/package.json": `{"name":"b","dependencies":{"@x/a":"1"}}`, "b/a.test.js": "node:test"}, setup: []string{"ln -sfn ../../../a b/node_modules/@x/a", "!a@1"},
 		},
@@ -69,6 +87,18 @@ func TestNodeRuns(t *testing.T) {
 		{
 			name: "those who declare or import a package are reached, and what they load is built in order", before: monorepo, changed: []string{"p/a/a.ts"},
 			run: []string{"--config=vitest.config.ts --dir p p/a/ p/b/ p/c/)", `(cd p/a && npm run build)) >&2; (PATH="$PWD"/p/b/`, "!p/d/"},
+		},
+		{
+			name: "tests are reached in any member, and with any runner", after: files{"p/a/src/helpers/a.test.js": "node:test"},
+			before: files{
+				"package.json": `{"workspaces":["p/*"]}`, "p/a/package.json": `{"name":"a"}`, "p/a/test/helpers/aid.js": "node:test",
+				"p/tests/package.json": `{"name":"t"}`, "p/tests/t.test.js": "node:test; import 'a'",
+				"p/helpers/package.json": `{"name":"h"}`, "p/helpers/test/h.js": "node:test; import 'a'",
+				"p/ava/package.json": `{"name":"v","scripts":{"test":"xo && c8 ava --serial && tsd"}}`, "p/ava/test.js": "import 'a'",
+				"p/far/package.json": `{"name":"f","scripts":{"test":"tape test.js"}}`, "p/far/test.js": "",
+				"examples/e/package.json": `{"name":"e"}`, "examples/e/e.test.js": "node:test; import 'a'",
+			},
+			run: []string{"tap src/helpers/a.test.js)", "tap t.test.js", "tap test/h.js", "cd p/ava && sh -c 'ava --serial '", "!tape", "!examples"},
 		},
 		{name: "what a workspace shares reaches all", before: monorepo, changed: []string{"tsconfig.json"}, run: []string{"--dir p)"}},
 		{name: "narrowing goes by imports", before: monorepo, changed: []string{"p/a/a.ts"}, narrow: true, run: []string{"p/a/a.test.ts p/b/b.test.ts)"}},

@@ -34,12 +34,23 @@ var (
 	importing = append([]string{".vue", ".svelte", ".json"}, scriptEndings...)
 )
 
-// readNodeRepo leaves out examples and fixtures, unless they have tests of their own among the changed ones.
+// readNodeRepo leaves out examples and fixtures, unless they are members of a workspace or have tests of their own among the changed ones.
 func readNodeRepo(files Files, changed []string) nodeRepo {
 	repo := nodeRepo{".": {readPackage(files, "."), files, "."}}
-	for _, file := range manifests(files, "package.json") {
-		// Some only tell Node how to read a folder.
-		if m := (&nodeMember{readPackage(files, path.Dir(file)), files, path.Dir(file)}); m.Name != "" || len(m.Scripts)+len(m.ranges()) > 0 {
+	var doubtful []*nodeMember
+	for _, file := range filter(files.Paths(), func(file string) bool {
+		return strings.HasSuffix(file, "/package.json") && !strings.Contains(file, "node_modules/")
+	}) {
+		switch m := (&nodeMember{readPackage(files, path.Dir(file)), files, path.Dir(file)}); {
+		case m.Name == "" && len(m.Scripts)+len(m.ranges()) == 0: // it only tells Node how to read a folder
+		case notPublished().MatchString(file):
+			doubtful = append(doubtful, m)
+		default:
+			repo[m.dir] = m
+		}
+	}
+	for _, m := range doubtful {
+		if repo.root(m) != m {
 			repo[m.dir] = m
 		}
 	}

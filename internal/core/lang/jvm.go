@@ -72,20 +72,46 @@ func planJVM(c Change) (TestPlan, bool) {
 			file = path.Join(".", module, "src")
 		}
 		if dir, ok := above(c.After, file, "pom.xml"); ok {
-			maven = append(maven, mavenRoot(c.After, dir))
+			maven = append(maven, dir)
 		} else if dir, ok := gradleRoot(c.After, file); ok {
 			gradle = append(gradle, dir)
 		}
 	}
 	plan := planGradle(c, xslices.Distinct(gradle))
 	if len(maven) > 0 {
-		plan = planMaven(c, xslices.Distinct(maven))
+		plan = planMaven(c, xslices.Distinct(xslices.Map(xslices.Distinct(maven), func(dir string) string { return mavenRoot(c.After, dir) })))
 	}
 	// A new library may take its version from a property or a catalogue, so those come along.
 	if len(plan.Setup.Added) > 0 {
 		plan.merge(c, "**/{pom.xml,build.gradle,build.gradle.kts,*.versions.toml}", forJVMTests(), keepBoth, "")
 	}
 	return plan, len(maven)+len(gradle) > 0
+}
+
+// asCheckout returns commands that make setup's copy a repository like the workspace, since many a build asks git for its version.
+func asCheckout(c Change) string {
+	const git = "git -c user.name=trvs -c user.email=trvs@localhost "
+	commands := "git init -q && " + git + "commit -q --allow-empty -m setup"
+	if c.Tag != "" {
+		commands += " && " + git + "tag -m setup -- " + text.Shell(c.Tag)
+	}
+	return "if command -v git >/dev/null; then " + commands + "; fi"
+}
+
+var namedFile = text.Regexp(`(?:["'>]|(?:\}|Dir)/)([\w.][\w./-]*)["'<]`)
+
+// namedBy returns globs of the files, other than code, that build files name. A build may read its version or its settings from one.
+func namedBy(files Files, roots []string, builds string) (named []string) {
+	for _, build := range matching(files, builds) {
+		for _, m := range namedFile().FindAllStringSubmatch(files.Read(build), -1) {
+			for _, dir := range append([]string{path.Dir(build)}, roots...) {
+				if file := path.Join(dir, m[1]); files.Has(file) && !slices.Contains([]string{".java", ".kt", ".scala"}, path.Ext(file)) {
+					named = append(named, literal(file))
+				}
+			}
+		}
+	}
+	return xslices.Distinct(named)
 }
 
 var mavenSecrets = text.Regexp(`(?s)<!--.*?-->|<servers\b.*?</servers\s*>|<proxies\b.*?</proxies\s*>|<properties\b.*?</properties\s*>`)

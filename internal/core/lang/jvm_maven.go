@@ -35,28 +35,37 @@ func planMaven(c Change, roots []string) TestPlan {
 			folders = append(folders, dir)
 		}
 	}
+	// Checks of style and licences are no tests. Maven is too short-lived to gain from the JVM's slower compiler.
+	mvn := `MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn -B -Dmaven.repo.local="$HOME/.m2/repository" ` +
+		skipping("checkstyle rat spotless.check spotless.apply enforcer license spotbugs pmd jacoco formatter")
+	prepare := asCheckout(c)
+	if i := slices.IndexFunc(roots, func(root string) bool {
+		return c.Before.Has(path.Join(root, "mvnw")) && c.Before.Has(path.Join(root, ".mvn/wrapper/maven-wrapper.properties"))
+	}); i >= 0 {
+		prepare += " && " + in(roots[i], unwrapMaven)
+	}
 	for _, root := range roots {
-		mvn := "mvn"
-		if c.Before.Has(path.Join(root, "mvnw")) && c.Before.Has(path.Join(root, ".mvn/wrapper/maven-wrapper.properties")) {
-			mvn = "sh mvnw"
-		}
-		// Checks of style and licences are no tests. Maven is too short-lived to gain from the JVM's slower compiler.
-		mvn = `MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" ` + mvn + ` -B -Dmaven.repo.local="$HOME/.m2/repository" ` +
-			skipping("checkstyle rat spotless.check spotless.apply enforcer license spotbugs pmd jacoco formatter")
 		runs = append(runs, in(root, mvn+" -o -fae -Dmaven.test.failure.ignore"+mavenReach(c, root)+" test"))
 		// Maven fetches a part of itself only when it comes to use it, so it builds and tests two empty classes.
 		// Before 3.9 it does not read MAVEN_ARGS.
 		fetches = append(fetches, in(root, mvn+` ${MAVEN_ARGS:+--settings "${MAVEN_ARGS#--settings }"} -q `+skipping("maven.gitcommitid maven.buildNumber maven.antrun exec")+
 			" -Dtest=StubTest -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false test"))
 	}
-	fetch := `stub() { mkdir -p "$1/trvs" && echo "package trvs; public final class $2 { $2() {} }" >"$1/trvs/$2.java"; } && ` +
+	fetch := prepare + ` && stub() { mkdir -p "$1/trvs" && echo "package trvs; public final class $2 { $2() {} }" >"$1/trvs/$2.java"; } && ` +
 		`find . -name pom.xml | while read -r pom; do stub "${pom%/*}/src/main/java" Stub; for dir in ` + text.Shell(xslices.Distinct(folders)...) +
 		`; do stub "${pom%/*}/$dir" StubTest; done; done && ` + strings.Join(fetches, " && ") + " && " + forgetMirrors
 	setup := Setup{Run: inCopy(fetch), Inputs: []string{"**/pom.xml", "**/.mvn/**", "**/mvnw"}}
+	setup = setup.withAdded(c, fetch, mavenNeeds)
+	setup.Inputs = append(setup.Inputs, namedBy(c.Before, roots, "**/pom.xml")...)
 	return TestPlan{
-		Setup: setup.withAdded(c, fetch, mavenNeeds), Run: each(runs...), Format: testreport.JUnit, Report: "**/surefire-reports/TEST-*.xml", Files: map[string]string{},
+		Setup: setup, Run: each(runs...), Format: testreport.JUnit, Report: "**/surefire-reports/TEST-*.xml", Files: map[string]string{},
 	}
 }
+
+// unwrapMaven makes the wrapper's Maven the one on PATH. The wrapper itself cannot be relied on offline:
+// it files a download under the mirror that it came from, and may first have to fetch its own jar.
+const unwrapMaven = `about=$(MAVEN_USER_HOME="$HOME/.m2" sh mvnw -B -v) && mkdir -p "$HOME/.local/bin" && ` +
+	`ln -sf "$(echo "$about" | sed -n 's/^Maven home: //p')/bin/mvn" "$HOME/.local/bin/mvn"`
 
 // forgetMirrors unties what Maven fetched from the mirror that it came from, which the tests do not know.
 // That includes the lists from which it picks a version for a plugin that names none.
@@ -88,14 +97,18 @@ func mavenNeeds(file, pom string) (needs []string) {
 	return needs
 }
 
-// mavenRoot returns the folder from which the module in dir is built.
+// mavenRoot returns the folder from which the module in dir is built: that of the largest build that has it, above it or beside it.
 func mavenRoot(files Files, dir string) string {
-	for up := dir; up != "."; {
-		if up = path.Dir(up); slices.Contains(mavenModules(files, up), dir) {
-			dir = up
+	root, most := dir, 0
+	for _, pom := range matching(files, "**/pom.xml") {
+		if _, inside := below(path.Dir(pom), dir); !inside && notPublished().MatchString(pom) {
+			continue
+		}
+		if modules := mavenModules(files, path.Dir(pom)); len(modules) > most && slices.Contains(modules, dir) {
+			root, most = modules[0], len(modules)
 		}
 	}
-	return dir
+	return root
 }
 
 // mavenModules returns root, and the folders of the modules under it.
@@ -131,8 +144,5 @@ func mavenReach(c Change, root string) string {
 	if c.Everything || len(named) < len(modules) || slices.Contains(chosen, root) || len(chosen) == 0 {
 		return ""
 	}
-	for i, dir := range chosen {
-		chosen[i], _ = below(root, dir)
-	}
-	return " -am -pl " + text.Shell(strings.Join(chosen, ","))
+	return " -am -pl " + text.Shell(strings.Join(xslices.Map(chosen, func(dir string) string { return relative(root, dir) }), ","))
 }

@@ -19,7 +19,7 @@ module.exports = function (runner) {
   runner.on("pass", (test) => add(test, "ok", ""));
   runner.on("pending", (test) => add(test, "ok", " # SKIP"));
   runner.on("fail", (test, error) => {
-    add(test, "not ok", "");
+    add(test, "not ok", `\n  # ${String(error).split(/[\r\n]/)[0]}`);
     err(`${test.fullTitle()}\n${(error && error.stack) || error}\n\n`);
   });
   runner.once("end", () => out(`\n${lines.join("\n")}\n1..${lines.length - 1}\n`));

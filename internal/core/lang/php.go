@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -61,9 +62,10 @@ var (
 
 // composerManifest is a composer.json. Its maps are of any type, since PHP writes an empty one as a list.
 type composerManifest struct {
-	Name       string `json:"name"`
-	Require    any    `json:"require"`
-	RequireDev any    `json:"require-dev"`
+	Name         string `json:"name"`
+	Require      any    `json:"require"`
+	RequireDev   any    `json:"require-dev"`
+	Repositories any    `json:"repositories"`
 }
 
 func readComposer(files Files, dir string) (m composerManifest) {
@@ -181,7 +183,10 @@ func composerInstall(c Change, dir string, public func(need string) bool) (comma
 	const flags = " -n --no-plugins --no-scripts --no-progress"
 	before, after := readComposer(c.Before, dir), readComposer(c.After, dir)
 	had := slices.Concat(packagesIn(before.Require), packagesIn(before.RequireDev))
-	added = filter(slices.Concat(packagesIn(after.Require), packagesIn(after.RequireDev)), func(need string) bool { return public(need) && !slices.Contains(had, need) })
+	// The commit may say that a package comes from a repository of which the parent knows nothing.
+	if reflect.DeepEqual(before.Repositories, after.Repositories) {
+		added = filter(slices.Concat(packagesIn(after.Require), packagesIn(after.RequireDev)), func(need string) bool { return public(need) && !slices.Contains(had, need) })
+	}
 	if command = "composer install" + flags; len(added) > 0 {
 		command += " && cp composer.json .added.json && { test ! -f composer.lock || cp composer.lock .added.lock; } && COMPOSER=.added.json composer require -W" +
 			flags + " " + text.Shell(added...) + " && rm -f .added.json .added.lock"

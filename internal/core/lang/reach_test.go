@@ -48,6 +48,35 @@ func TestSetupNeverFetchesTheProjectItself(t *testing.T) {
 	}
 }
 
+func TestSetupAsksNoIndexForWhatComesFromElsewhere(t *testing.T) {
+	for _, tt := range []struct {
+		language                  *Language
+		file, before, after, want string
+	}{
+		{golang(), "go.mod", "module m", "module m\nrequire x.y/own v0.0.0\nreplace x.y/own => x.y/fork v1.0.0", "-replace=x.y/own=x.y/fork@v1.0.0"},
+		{golang(), "go.mod", "module m", "module m\nrequire x.y/own v0.0.0\nreplace x.y/own => /srv/own", ""},
+		{rust(), "Cargo.toml", "[package]", "[package]\n[dependencies]\nown = { git = 'https://x.y/z', version = '1' }", ""},
+		{rust(), "Cargo.toml", "[package]", "[package]\n[dependencies]\nown = '1'\n[patch.crates-io]\nown = { git = 'https://x.y/z' }", ""},
+		{php(), "composer.json", "{}", `{"require": {"x/own": "^1"}, "repositories": [{"type": "composer", "url": "https://x.y"}]}`, ""},
+	} {
+		run := planOf(t, tt.language, files{tt.file: tt.before, "a_test.go": "", "phpunit.xml": ""}, files{tt.file: tt.after}).Setup.Run
+		if !strings.Contains(run, tt.want) || tt.want == "" && strings.Contains(run, "own@") || tt.want == "" && strings.Contains(run, "added") {
+			t.Errorf("for %q setup is %s", tt.after, run)
+		}
+	}
+}
+
+func TestRustReach(t *testing.T) {
+	const user = "[package]\n[dependencies]\na = { path = '../../a' }"
+	run := planOf(t, rust(), files{
+		"Cargo.toml":   "[workspace]\nmembers = ['a', 'patched', 'tests/whole*']\n[patch.crates-io]\na = { path = 'a' }",
+		"a/Cargo.toml": "[package]", "patched/Cargo.toml": "[package]\n[dependencies]\na = '1'", "tests/whole/Cargo.toml": user, "tests/sample/Cargo.toml": user,
+	}, files{"a/src/lib.rs": ""}).Run
+	if !strings.Contains(run, "cd tests/whole ") || !strings.Contains(run, "cd patched ") || strings.Contains(run, "sample") {
+		t.Errorf("got %s, want every member that uses a, and no fixture", run)
+	}
+}
+
 func TestRustTestsBehindAFeatureRun(t *testing.T) {
 	before := files{"Cargo.toml": "[package]\n[features]\ndefault = ['on']\non = []\noff = []\nold = []\nnever = []", "tests/a.rs": `#[cfg(feature = "old")]`}
 	after := maps.Clone(before)

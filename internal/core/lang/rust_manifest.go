@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/trvs/trvs/internal/core/text"
@@ -92,10 +93,16 @@ type cargoTables struct {
 	Build        map[string]any `toml:"build-dependencies"`
 }
 
+type cargoWorkspace struct {
+	Members      []string
+	Dependencies map[string]any
+}
+
 type cargoManifest struct {
 	cargoTables
 	Package   *struct{}
-	Workspace *cargoTables
+	Workspace *cargoWorkspace
+	Patch     map[string]map[string]any
 	Features  map[string][]string
 	Target    map[string]cargoTables
 }
@@ -103,6 +110,25 @@ type cargoManifest struct {
 func readCargo(files Files, dir string) (m cargoManifest) {
 	_ = toml.Unmarshal([]byte(files.Read(path.Join(dir, "Cargo.toml"))), &m) // cargo will say what is wrong
 	return m
+}
+
+// cargoRoot returns the nearest workspace at or above a crate. With none, the crate stands for itself.
+func cargoRoot(files Files, crate string) (string, cargoManifest) {
+	for dir := crate; ; dir = path.Dir(dir) {
+		if m := readCargo(files, dir); m.Workspace != nil {
+			return dir, m
+		} else if dir == "." {
+			return crate, readCargo(files, crate)
+		}
+	}
+}
+
+// listedMember reports whether a workspace lists a crate.
+func listedMember(files Files, crate string) bool {
+	root, top := cargoRoot(files, crate)
+	return top.Workspace != nil && root != crate && slices.ContainsFunc(top.Workspace.Members, func(glob string) bool {
+		return doublestar.MatchUnvalidated(path.Clean(glob), relative(root, crate))
+	})
 }
 
 // crateNeed is a dependency. Its Path is from the top of the tree.
@@ -114,16 +140,15 @@ type crateNeed struct {
 	Path     string   `toml:"-"`
 	// name is what the crate's code calls it.
 	name string
-	dev  bool
+	// git says that it comes from a repository, whatever version it names.
+	dev, git bool
 }
 
 // crateNeeds returns a crate's dependencies on folders and registries.
 func crateNeeds(files Files, dir string) (needs []crateNeed) {
-	m, root := readCargo(files, dir), dir
-	for root != "." && readCargo(files, root).Workspace == nil {
-		root = path.Dir(root)
-	}
-	shared := cmp.Or(readCargo(files, root).Workspace, new(cargoTables)).Dependencies
+	m := readCargo(files, dir)
+	root, top := cargoRoot(files, dir)
+	shared := cmp.Or(top.Workspace, new(cargoWorkspace)).Dependencies
 	all := []cargoTables{m.cargoTables}
 	for _, target := range slices.Sorted(maps.Keys(m.Target)) {
 		all = append(all, m.Target[target])
@@ -135,7 +160,8 @@ func crateNeeds(files Files, dir string) (needs []crateNeed) {
 				if entry, _ := table[name].(map[string]any); entry["workspace"] == true {
 					d.read(shared[name], root)
 				}
-				if d.read(table[name], dir); d.Path+d.Version != "" {
+				d.read(table[name], dir)
+				if d.read(top.Patch["crates-io"][d.Package], root); d.Path != "" || d.Version != "" && !d.git {
 					needs = append(needs, d)
 				}
 			}
@@ -151,6 +177,7 @@ func (d *crateNeed) read(entry any, dir string) {
 	if d.Registry = cmp.Or(word(table["registry"]), d.Registry); table["path"] != nil {
 		d.Path = path.Join(dir, word(table["path"]))
 	}
+	d.git = d.git || table["git"] != nil
 	features, _ := table["features"].([]any)
 	d.Features = append(d.Features, xslices.Map(features, word)...)
 }

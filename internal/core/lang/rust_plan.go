@@ -56,7 +56,7 @@ func reachedCrates(c Change) []string {
 	touched := c.touched("Cargo.toml")
 	crates := filter(xslices.Map(filter(c.After.Paths(), func(file string) bool { return path.Base(file) == "Cargo.toml" }), path.Dir), func(dir string) bool {
 		fixture := slices.ContainsFunc(strings.Split(path.Dir(dir), "/"), func(name string) bool { return name == "tests" || name == "testdata" || name == "vendor" })
-		return readCargo(c.After, dir).Package != nil && !fixture
+		return readCargo(c.After, dir).Package != nil && (!fixture || listedMember(c.After, dir))
 	})
 	if c.Everything {
 		return crates
