@@ -9,8 +9,8 @@
 //
 // A candidate's tests run at least three times on each side of its fix, up to ten while they take under two seconds in
 // all, and four more once any test disagrees with itself. Its subject is the first parent as a checkout gives it, with
-// the nearest earlier tag. Where a commit changes two languages, it is kept only if every test of the second passes
-// with the fix.
+// the nearest earlier tag. Where a fix changes two languages that have tests, it is kept only if every test passes
+// with it.
 //
 // A merged branch is one change. If it has more than 20 commits, holds merges of other branches, or is the main line
 // being pulled in, its commits are mined one by one. A submodule is part of the subject if it is checked out.

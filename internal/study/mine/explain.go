@@ -1,7 +1,6 @@
 package mine
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"path"
@@ -73,42 +72,11 @@ func unrunnable(d *draft, run *verify.Run) *Skip {
 	case len(run.Report.Tests)+len(run.Report.Broken) == 0 && run.Exit.Succeeded():
 		return skip(NoRunner, "the test command gave no result that reads as format %q", d.plan.Format).with(log)
 	}
-	return failsAfter(d, run, "no test passes even with the fix")
-}
-
-var (
-	failureHeading = text.Regexp(`^\s*(__+ |---+ |FAIL: |ERROR: |not ok |\d+\) )`)
-	// tapEnd is the last line that TAP has for a failure or its details. What a test prints itself comes before
-	// its result, and on stderr even before those of the tests that passed ahead of it.
-	tapEnd = text.Regexp(`^\s*(not ok |\.\.\.\s*$)`)
-)
-
-// printedBy returns a run's output from where one test's failure begins, since others may fail for reasons of their own.
-func printedBy(format testreport.Format, log []byte, name string) []byte {
-	var own []byte
-	at, afterLastFailure := 0, 0
-	for line := range bytes.Lines(log) {
-		if format == testreport.Go && bytes.Contains(line, []byte(`"Test":"`+name)) {
-			own = append(own, line...)
-		} else if format != testreport.Go && bytes.Contains(line, []byte(name)) && failureHeading().Match(line) {
-			if tapEnd().Match(line) {
-				return log[afterLastFailure:]
-			}
-			return log[at:]
-		}
-		if at += len(line); tapEnd().Match(line) {
-			afterLastFailure = at
-		}
-	}
-	if own == nil {
-		return log
-	}
-	return own
+	return failsAfter(d, printed(d, run), "no test passes even with the fix")
 }
 
 // failsAfter looks in the output for why tests fail with their own fix.
-func failsAfter(d *draft, run *verify.Run, what string) *Skip {
-	log := printed(d, run)
+func failsAfter(d *draft, log clip.Log, what string) *Skip {
 	s := skip(FailsAfter, "%s", what)
 	if found := missingDependency().Find(log.Data); found != nil {
 		s = skip(Dependencies, "a dependency is missing")
@@ -128,7 +96,7 @@ func failsAfter(d *draft, run *verify.Run, what string) *Skip {
 // orNetwork returns a draft's skip, unless trying shows that its tests would make a task if they had the network.
 // Nobody has asked for that, so they get one of their own, which reaches none of this machine's services.
 func (m *miner) orNetwork(ctx context.Context, d *draft, dir string, offline *trial, s *Skip) error {
-	suspect := s.Code == FailsAfter || s.Code == Submodule || s.Code == AlreadyPasses && len(d.failing) > 0
+	suspect := s.Code == FailsAfter || s.Code == Submodule || s.Code == NotRun || s.Code == AlreadyPasses && len(d.failing) > 0
 	if !suspect || m.Network != "" || m.Host.Network(agent.Disabled) != agent.Disabled {
 		return s
 	}
@@ -162,31 +130,6 @@ func (m *miner) orNetwork(ctx context.Context, d *draft, dir string, offline *tr
 	return skip(Network, "%s passes only with the network", few(gained)).with(printed(d, offline.after[0]).Explanation())
 }
 
-// unproven says why no test fails before the fix and passes after it.
-func unproven(d *draft, t *trial) *Skip {
-	run := t.after[0]
-	if len(d.flaky) > 0 {
-		return skip(Flaky, "no steady test fails before the fix and passes after it; flaky: %s", few(d.flaky))
-	}
-	// A failure that the change has no part in does not explain it.
-	added := d.reading.NewTestCode()
-	own := slices.DeleteFunc(slices.Clone(d.failing), func(id string) bool {
-		names := identifier().FindAllString(id[strings.LastIndexAny(id, ".:>")+1:], 1)
-		return len(names) > 0 && !strings.Contains(added, names[0])
-	})
-	switch {
-	case len(own) > 0:
-		if name := identifier().FindString(own[0][strings.LastIndexAny(own[0], ".:>")+1:]); name != "" {
-			run = new(*run)
-			run.Log.Data = printedBy(d.plan.Format, run.Log.Data, name)
-		}
-		return failsAfter(d, run, few(own)+" fails even with the fix")
-	case len(run.Report.Broken) > 0:
-		return failsAfter(d, run, few(run.Report.Broken)+" does not build or load even with the fix")
-	}
-	return skip(AlreadyPasses, "no test fails before the fix: those that ran already pass on the parent")
-}
-
 func few(names []string) string {
 	const shown = 3
 	if len(names) > shown {
@@ -206,5 +149,3 @@ func missingSubmodule(s *tree.Index) string {
 	}
 	return ""
 }
-
-var identifier = text.Regexp(`[\pL_$][\pL\pN_$]*`)

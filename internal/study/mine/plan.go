@@ -35,7 +35,7 @@ func (m *miner) planTests(ctx context.Context, d *draft) error {
 		return skip(NoRunner, "trvs knows no way to run %s", path.Base(slices.Concat(d.tests, d.source)[0]))
 	}
 	for _, l := range m.languages {
-		if l == d.language || m.Test != "" || !slices.ContainsFunc(d.tests, l.Owns) || !slices.ContainsFunc(d.source, l.Owns) {
+		if l == d.language || m.Test != "" || !slices.ContainsFunc(d.source, l.Owns) {
 			continue
 		}
 		if other, ok := l.Plan(change); ok {

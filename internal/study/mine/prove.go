@@ -157,8 +157,8 @@ func (m *miner) measure(ctx context.Context, d *draft, dir string) (err error) {
 		return m.orNetwork(ctx, d, dir, t, s)
 	}
 	if len(d.others) > 0 && !t.after[0].Exit.Succeeded() {
-		what := "its " + strings.Join(d.others, " and ") + " tests count only if every test passes, and one fails even with the fix"
-		return m.orNetwork(ctx, d, dir, t, failsAfter(d, t.after[0], what))
+		what := "it also changes " + strings.Join(d.others, " and ") + " code, so every test must pass, and one fails even with the fix"
+		return m.orNetwork(ctx, d, dir, t, failsAfter(d, printed(d, t.after[0]), what))
 	}
 	if err := t.runBefore(ctx); err != nil {
 		return err
@@ -174,7 +174,7 @@ func (m *miner) measure(ctx context.Context, d *draft, dir string) (err error) {
 		hopeless := len(d.failToPass) == 0 && len(t.after) >= max(m.Repeat/3, min(len(d.failing), 1)+1)
 		quick := len(t.after) < quickRounds && t.spent < quickBudget
 		if hopeless {
-			return m.orNetwork(ctx, d, dir, t, unproven(d, t))
+			return m.unproven(ctx, d, dir, t)
 		}
 		if len(t.after) >= rounds && !quick && len(d.failToPass) > 0 {
 			if err := m.makeFair(ctx, d, t.before[0]); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/trvs/trvs/internal/core/clip"
 	"github.com/trvs/trvs/internal/core/fair"
@@ -69,6 +70,8 @@ const (
 	TooSlow Code = "too-slow"
 	// FailsAfter means that the tests fail with their own fix. Give --test or --setup.
 	FailsAfter Code = "fails-after"
+	// NotRun means that the commit's tests are skipped, or that the test command leaves them out. Give --test or --setup.
+	NotRun Code = "not-run"
 	// AlreadyPasses means that no test fails before the commit.
 	AlreadyPasses Code = "already-passes"
 	// Flaky means that the task would rest on flaky tests.
@@ -108,6 +111,7 @@ func (c Code) about() (label, remedy string) {
 		Network:       {"need the network", "let the tests have it: --test-network"},
 		TooSlow:       {"run out of time or memory", "raise --timeout, or run fewer tests with --test"},
 		FailsAfter:    {"fail with their own fix", "see why with --json; then correct the command with --test or --setup"},
+		NotRun:        {"have tests that are skipped or left out", "run those with --test, or supply what they lack with --setup"},
 		AlreadyPasses: {"pass without their fix", ""},
 		Flaky:         {"rest on flaky tests", ""},
 		Removed:       {"were removed from the suite", ""},
@@ -145,10 +149,19 @@ func skip(code Code, format string, args ...any) *Skip {
 
 // with adds the output that explains a skip, and puts its first error in the reason.
 func (s *Skip) with(log string) *Skip {
-	if s.Log, s.firstError = log, (clip.Log{Data: []byte(log)}).FirstError(); s.firstError != "" && s.Code != TooSlow {
+	if s.Log, s.firstError = log, firstError(log); s.firstError != "" && s.Code != TooSlow {
 		s.Reason += ": " + s.firstError
 	}
 	return s
+}
+
+// firstError passes over a line that only announces errors, as Maven's do, for the one after it.
+func firstError(log string) string {
+	first := clip.Log{Data: []byte(log)}.FirstError()
+	if at := strings.LastIndex(log, first); at >= 0 && strings.HasSuffix(first, ":") {
+		return cmp.Or(clip.Log{Data: []byte(log[at+len(first):])}.FirstError(), first)
+	}
+	return first
 }
 
 // Group counts the commits that were skipped for one reason.
