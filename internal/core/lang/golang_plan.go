@@ -156,11 +156,30 @@ func planGo(c Change) (TestPlan, bool) {
 		// Today's vet refuses code that was fine when it was written.
 		runs = append(runs, in(root, "go test -json -vet=off "+text.Shell(patterns...)))
 		if fetch := p.fetch(root, &plan); fetch != "" {
-			fetches = append(fetches, fetch)
+			fetches = append(fetches, p.withMembers(root, fetch))
 		}
 	}
 	plan.Run, plan.Setup.Run = each(runs...), strings.Join(fetches, " && ")
 	return plan, len(runs) > 0
+}
+
+// withMembers returns a fetch during which the go.work above root places the members that are required at a version
+// that was never released. Unlike a build, go mod download would ask the proxy for them.
+func (p goProject) withMembers(root, fetch string) string {
+	top, workspace := above(p.Before, root+"/x", "go.work")
+	var edits []string
+	for dir, member := range p.modules {
+		for _, user := range p.modules {
+			if version := user.requires[member.module]; version == "v0.0.0" || strings.HasSuffix(version, "-00010101000000-000000000000") {
+				edits = append(edits, "-replace="+member.module+"@"+version+"=./"+relative(top, dir))
+			}
+		}
+	}
+	if !workspace || edits == nil {
+		return fetch
+	}
+	file := text.Shell(operand(path.Join(top, "go.work")))
+	return "work=$(mktemp) && cp " + file + ` "$work" && go work edit ` + text.Shell(xslices.Distinct(edits)...) + " " + file + " && " + fetch + ` && cat "$work" >` + file
 }
 
 // fetch returns the command that downloads a module's dependencies. It notes in plan those that the change adds.

@@ -2,8 +2,12 @@ package lang
 
 import (
 	"maps"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/trvs/trvs/internal/testenv"
 )
 
 func TestGoReach(t *testing.T) {
@@ -63,6 +67,19 @@ func TestSetupAsksNoIndexForWhatComesFromElsewhere(t *testing.T) {
 		if !strings.Contains(run, tt.want) || tt.want == "" && strings.Contains(run, "own@") || tt.want == "" && strings.Contains(run, "added") {
 			t.Errorf("for %q setup is %s", tt.after, run)
 		}
+	}
+}
+
+func TestAnUnreleasedMemberOfAGoWorkspaceIsNotFetched(t *testing.T) {
+	project, dir := files{
+		"go.work": "go 1.21\nuse ./lib\nuse ./app\n", "lib/go.mod": "module x.y/lib\ngo 1.21\n", "lib/a.go": "package lib",
+		"app/go.mod": "module x.y/app\ngo 1.21\nrequire x.y/lib v0.0.0\n", "app/a_test.go": "package app",
+	}, t.TempDir()
+	testenv.WriteFiles(t, dir, project)
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", planOf(t, golang(), project, files{"lib/a.go": ""}).Setup.Run+" && cat go.work")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOFLAGS=", "GOWORK=", "TMPDIR="+dir)
+	if out, err := cmd.CombinedOutput(); err != nil || string(out) != project["go.work"] {
+		t.Errorf("got %v and %q, want go.work as it was", err, out)
 	}
 }
 
