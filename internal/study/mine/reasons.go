@@ -155,9 +155,13 @@ func (s *Skip) with(log string) *Skip {
 	return s
 }
 
-// firstError passes over a line that only announces errors, as Maven's do, for the one after it.
+// firstError passes over a line that only announces errors, as Maven's and Gradle's do, for what follows it.
 func firstError(log string) string {
 	first := clip.Log{Data: []byte(log)}.FirstError()
+	if _, wrong, found := strings.Cut(log, "* What went wrong:\n"); found && strings.HasPrefix(first, "FAILURE: ") {
+		wrong, _, _ = strings.Cut(wrong, "\n\n")
+		return strings.Join(strings.Fields(wrong), " ")
+	}
 	if at := strings.LastIndex(log, first); at >= 0 && strings.HasSuffix(first, ":") {
 		return cmp.Or(clip.Log{Data: []byte(log[at+len(first):])}.FirstError(), first)
 	}

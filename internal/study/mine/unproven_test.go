@@ -30,9 +30,13 @@ func TestAReasonQuotesTheCommitsOwnTest(t *testing.T) {
 }
 
 func TestAReasonQuotesAnErrorAndNotItsHeading(t *testing.T) {
-	const log = "[ERROR] Some problems were encountered while processing the POMs:\n[ERROR] Unknown packaging: bundle\n[ERROR] See the help\n"
-	if got, want := skip(SetupFailed, "setup failed").with(log).Reason, "setup failed: [ERROR] Unknown packaging: bundle"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	for log, want := range map[string]string{
+		"[ERROR] Some problems were encountered while processing the POMs:\n[ERROR] Unknown packaging: bundle\n[ERROR] See the help\n": "[ERROR] Unknown packaging: bundle",
+		"FAILURE: Build failed with an exception.\n\n* What went wrong:\nA problem occurred.\n> No such plugin.\n\n* Try:\n":           "A problem occurred. > No such plugin.",
+	} {
+		if got := skip(SetupFailed, "setup failed").with(log).Reason; got != "setup failed: "+want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
