@@ -63,6 +63,10 @@ var (
 	jvmName     = text.Regexp(`^(?:\w+ )*(?:fun|val|var) (?:<.*> )?(?:\w+\.)?(\w+)|^([A-Z]\w*)(?:\(|[,;]|$)|^(?:[\w<>\[\].,?]+ +)+?(\w+) *[(=;]`)
 )
 
+// quickJVM returns a build tool's options for Java. The tool is too short-lived to gain from the slower compiler.
+// The quick one's frames are larger, so javac needs more stack for a long chain of calls.
+func quickJVM(own string) string { return "-Xss32m " + own + " -XX:TieredStopAtLevel=1" }
+
 // planJVM takes Maven where a project has both builds.
 func planJVM(c Change) (TestPlan, bool) {
 	var maven, gradle []string

@@ -99,8 +99,7 @@ func gradleCommand(files Files, root string) string {
 	if dir, ok := above(files, root+"/x", "gradlew"); ok && files.Has(path.Join(dir, "gradle/wrapper/gradle-wrapper.jar")) {
 		gradle = "bash " + relative(root, path.Join(dir, "gradlew"))
 	}
-	// Gradle's process is too short-lived here to gain from the JVM's slower compiler.
-	jvm := cmp.Or(firstGroup(gradleJVM(), files.Read(path.Join(root, "gradle.properties"))), "-Xmx1g") + " -XX:TieredStopAtLevel=1"
+	jvm := quickJVM(cmp.Or(firstGroup(gradleJVM(), files.Read(path.Join(root, "gradle.properties"))), "-Xmx1g"))
 	return gradle + " --no-daemon --no-build-cache --console=plain -Dorg.gradle.configuration-cache=false " + text.Shell("-Dorg.gradle.jvmargs="+jvm)
 }
 

@@ -35,8 +35,8 @@ func planMaven(c Change, roots []string) TestPlan {
 			folders = append(folders, dir)
 		}
 	}
-	// Checks of style and licences are no tests. Maven is too short-lived to gain from the JVM's slower compiler.
-	mvn := `MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn -B -Dmaven.repo.local="$HOME/.m2/repository" ` +
+	// Checks of style and licences are no tests.
+	mvn := `MAVEN_OPTS="` + quickJVM("$MAVEN_OPTS") + `" mvn -B -Dmaven.repo.local="$HOME/.m2/repository" ` +
 		skipping("checkstyle rat spotless.check spotless.apply enforcer license spotbugs pmd jacoco formatter")
 	prepare := asCheckout(c)
 	if i := slices.IndexFunc(roots, func(root string) bool {

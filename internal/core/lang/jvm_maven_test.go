@@ -4,10 +4,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/trvs/trvs/internal/testenv"
 )
+
+func TestALongChainOfCallsCompiles(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFiles(t, dir, map[string]string{"A.java": "class A { Object a = new StringBuilder()" + strings.Repeat(".reverse()", 2000) + "; }"})
+	args := append(prefixed("-J", strings.Fields(quickJVM(""))), filepath.Join(dir, "A.java"))
+	if out, err := exec.CommandContext(t.Context(), testenv.Program(t, "javac"), args...).CombinedOutput(); err != nil {
+		t.Errorf("%v: %.300s", err, out)
+	}
+}
 
 func TestAPluginsVersionsAreKnownWithoutTheMirror(t *testing.T) {
 	home := t.TempDir()
