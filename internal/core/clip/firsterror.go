@@ -9,7 +9,7 @@ import (
 var (
 	// telling is a line that names a cause: a compiler's, an exception's or a tool's own.
 	telling = text.Regexp(`^(E +)?([\w.$:]*(Error|Exception)( \[\w+\])?: \S|panic: )|^\S+\.\w+:\d+:\d+: \S|: (command )?not found$|No such file or directory|` +
-		`^(?i:(\S+: )?(error|fatal)(\[\w+\])?:) \S|^\[ERROR\] \S|^npm (error|ERR!) \S|\bERR_[A-Z_]+ +\S|^(go: .*: |CMake Error)`)
+		`^(?i:(\S+: )?(error|fatal)(\[\w+\])?:) \S|^\[ERROR\] \S|^npm (error|ERR!) \S|\bERR_[A-Z_]+ +\S|^(go: .*: |CMake Error|java\.lang\.\w+Error$)`)
 	// vague is one that only says that something failed.
 	vague = text.Regexp(`(?i)\b(error|cannot|can't|could not|unable to|failed|not found|denied)\b|^\S+\.\w+:\d+: \S`)
 	noise = text.Regexp(`(?i)\bwarn(ing)?\b|\bdeprecat|^npm (error|ERR!) (code|errno|syscall) |^(ok|--- PASS|PASS)\b|\.\.\. ok$|^error: (test|\d+ targets?) failed|^test result: `)

@@ -10,6 +10,7 @@ import (
 	"github.com/trvs/trvs/internal/core/credential"
 	"github.com/trvs/trvs/internal/core/digest"
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/egress"
 	"github.com/trvs/trvs/internal/host/runner"
@@ -149,7 +150,7 @@ func (s *Stage) runSetup(ctx context.Context, b *box.Box, setup task.Setup, acce
 	case !exit.Succeeded():
 		printed := log.Log()
 		credential.Blank(printed.Data, fetch.Secrets)
-		return fault.New(SetupFailed, "setup %s: %s", exit.Ended(), Shown(setup.Run)).
+		return fault.New(SetupFailed, "setup %s: %s", exit.Ended(), table.Fit(Shown(setup.Run), 200)).
 			WithLog(printed.Explanation()).Then("correct [setup] in the task, or what it needs from this machine or the network")
 	}
 	return cmp.Or(s.blankSecrets(ctx, b, fetch.Secrets), s.caches.postdate(b))
