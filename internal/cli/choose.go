@@ -14,6 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/engine"
+	"github.com/trvs/trvs/internal/study/audit"
 	"github.com/trvs/trvs/internal/study/batch"
 	"github.com/trvs/trvs/internal/study/mine"
 	"github.com/trvs/trvs/internal/study/report"
@@ -110,17 +111,21 @@ func (a *app) choose(ctx context.Context, path string, f chooseFlags) error {
 		return err
 	}
 	defer done()
-	if !a.err.terminal { // which has the status line
-		f.mining.Progress = a.showCandidate
-	}
-	a.resumes = true
-	c, err := a.engine.Choose(ctx, engine.ChooseRequest{Request: req, Path: path, Mining: f.mining, SetupProgress: a.showSetup, Ask: a.asker(ctx, f.yes), Show: func(p *report.Plan) {
+	choose := engine.ChooseRequest{Request: req, Path: path, Mining: f.mining, SetupProgress: a.showSetup, Ask: a.asker(ctx, f.yes), Show: func(p *report.Plan) {
 		to := a.out
 		if a.err.Status(""); a.json {
 			to = a.err
 		}
 		fmt.Fprint(to.File, "\n"+p.Page().Text(to.Palette)+"\n")
-	}})
+	}}
+	if !a.err.terminal { // which has the status line
+		choose.Mining.Progress = a.showCandidate
+		choose.AuditProgress = func(done, total int, v audit.Verdict) {
+			a.err.Line("%s  %-7s  %s", outOf(done, total), v.State, v.Name)
+		}
+	}
+	a.resumes = true
+	c, err := a.engine.Choose(ctx, choose)
 	if err != nil {
 		if c.Mined != nil && c.Mined.Kept == 0 && !a.json {
 			a.showMined(c.Mined, f.output)

@@ -153,12 +153,17 @@ func (a *app) showSetup(t *task.Task, took time.Duration, printed string) {
 }
 
 func (a *app) showCandidate(e mine.Event) {
-	count := fmt.Sprintf("%*d/%d", len(fmt.Sprint(e.Total)), e.Done, e.Total)
+	count := outOf(e.Done, e.Total)
 	if e.Task != nil {
 		a.err.Line("%s  kept     %s", count, e.Task.Name)
 	} else {
 		a.err.Line("%s  skipped  %.8s  %s", count, e.Skip.Commit, table.Fit(e.Skip.Reason, 200))
 	}
+}
+
+// outOf words progress at one width from the first step to the last.
+func outOf(done, total int) string {
+	return fmt.Sprintf("%*d/%d", len(fmt.Sprint(total)), done, total)
 }
 
 func (a *app) showMined(s *mine.Summary, dir string) {

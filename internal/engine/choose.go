@@ -12,7 +12,9 @@ import (
 	"github.com/trvs/trvs/internal/core/price"
 	"github.com/trvs/trvs/internal/core/stats"
 	"github.com/trvs/trvs/internal/core/table"
+	"github.com/trvs/trvs/internal/judge/agent"
 	"github.com/trvs/trvs/internal/judge/task"
+	"github.com/trvs/trvs/internal/study/audit"
 	"github.com/trvs/trvs/internal/study/batch"
 	"github.com/trvs/trvs/internal/study/mine"
 	"github.com/trvs/trvs/internal/study/report"
@@ -54,6 +56,8 @@ type ChooseRequest struct {
 	Show func(*report.Plan)
 	// SetupProgress, if set, is told now and then of a setup that mining waits for.
 	SetupProgress func(t *task.Task, took time.Duration, printed string)
+	// AuditProgress, if set, is told of each task that has been audited, one at a time.
+	AuditProgress func(done, total int, v audit.Verdict)
 }
 
 // Choice is how far [Engine.Choose] came.
@@ -74,6 +78,7 @@ type chooser struct {
 	ChooseRequest
 	Choice
 	folder *choiceFolder
+	agents []batch.Entrant
 	// unanswered is set once a question has had no answer, after which only what is free is done.
 	unanswered bool
 	// agreed is set once the user has agreed to the checks and the pilot.
@@ -103,8 +108,7 @@ func (c *chooser) interrupted(ctx context.Context) error {
 }
 
 func (c *chooser) run(ctx context.Context) error {
-	agents, err := c.admit(ctx)
-	if err != nil {
+	if err := c.admit(ctx); err != nil {
 		return err
 	}
 	if design := batch.Design(c.Output); design != nil {
@@ -117,7 +121,7 @@ func (c *chooser) run(ctx context.Context) error {
 	if !c.mayPilot(decide.Shuffle(seed, c.folder.Usable)) {
 		return nil
 	}
-	if err := c.checkAgents(ctx, agents); err != nil {
+	if err := c.checkAgents(ctx); err != nil {
 		return err
 	}
 	if err := c.prepareTasks(ctx); err != nil {
@@ -162,12 +166,22 @@ func (c *chooser) mayPilot(order []string) bool {
 	if over || c.agreed {
 		return true
 	}
-	limit := "There is no --max-cost."
-	if c.Limits.MaxCost > 0 {
+	c.agreed = c.confirm(c.pilotQuestion())
+	return c.agreed || c.DryRun
+}
+
+func (c *chooser) pilotQuestion() string {
+	work, limit := table.Count(pilotTasks, "real task"), "There is no --max-cost."
+	if c.Executor == nil && slices.ContainsFunc(c.agents, func(a batch.Entrant) bool { return a.Agent.CallsModel() }) {
+		work = "a tiny check and " + work
+	}
+	switch {
+	case !slices.ContainsFunc(c.agents, func(a batch.Entrant) bool { return a.Agent.Control == agent.None }):
+		limit = "These agents cost no money."
+	case c.Limits.MaxCost > 0:
 		limit = "All that follows stays within " + price.Dollars(c.Limits.MaxCost) + "."
 	}
-	c.agreed = c.confirm(fmt.Sprintf("To learn what a trial costs, each agent will do a tiny check and %d real tasks.\nThen you will see the plan, and be asked again.\n%s Go on?", pilotTasks, limit))
-	return c.agreed || c.DryRun
+	return fmt.Sprintf("To learn what a trial costs, each agent will do %s.\nThen you will see the plan, and be asked again.\n%s Go on?", work, limit)
 }
 
 // eval runs the trials that some tasks lack, within what the checks have left of the money.

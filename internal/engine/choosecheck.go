@@ -11,16 +11,15 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/price"
 	"github.com/trvs/trvs/internal/judge/episode"
-	"github.com/trvs/trvs/internal/study/batch"
 )
 
 // checkAgents has each agent that calls a model do one tiny trial, so that a wrong key shows before the long stages.
 // Workers have their own programs and keys, so there the pilot is the check.
-func (c *chooser) checkAgents(ctx context.Context, agents []batch.Entrant) error {
+func (c *chooser) checkAgents(ctx context.Context) error {
 	if err := c.folder.save(); err != nil || !c.agreed || c.Executor != nil {
 		return err
 	}
-	for i, a := range agents {
+	for i, a := range c.agents {
 		if !a.Agent.CallsModel() {
 			continue
 		}

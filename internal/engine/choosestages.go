@@ -21,33 +21,33 @@ import (
 )
 
 // admit refuses what it can before anything is written or spent, and then opens the folder.
-func (c *chooser) admit(ctx context.Context) ([]batch.Entrant, error) {
+func (c *chooser) admit(ctx context.Context) error {
 	if len(c.Entrants) < 2 {
-		return nil, fault.New(Usage, "choosing takes two agents or more").Then("name each with --agent, as in --agent claude --agent codex")
+		return fault.New(Usage, "choosing takes two agents or more").Then("name each with --agent, as in --agent claude --agent codex")
 	}
 	folder, err := openChoiceFolder(c.Output, c.Path, c.Mining)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.Mining.Repo, c.Mining.Suite, c.Mining.Jobs = c.Path, folder.suite, c.jobsOnTests()
 	var tasks []*task.Task
 	if !folder.mined {
 		admitted, err := c.Admit(ctx, c.Path, c.Selection, c.Output)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		tasks = admitted.Tasks
 	} else if err := c.Mining.Check(); err != nil {
-		return nil, err
+		return err
 	} else if _, err := (git.Repo{Dir: c.Path}).Line(ctx, "rev-parse", "--verify", "HEAD"); err != nil {
-		return nil, fault.New(mine.NoRepository, "%s is neither a suite nor a git repository with a commit", c.Path).WithLog(fault.Of(err).Log).
+		return fault.New(mine.NoRepository, "%s is neither a suite nor a git repository with a commit", c.Path).WithLog(fault.Of(err).Log).
 			Then("name the folder of a clone or of a suite, or try trvs demo")
 	}
 	if _, err := c.Host(false); err != nil {
-		return nil, err
+		return err
 	}
 	ev := &evaluation{Engine: c.Engine, Request: c.Request}
-	agents, err := ev.candidates(func(o agent.Options) (*agent.Agent, error) {
+	c.agents, err = ev.candidates(func(o agent.Options) (*agent.Agent, error) {
 		who, err := ev.executor().Agent(ctx, o, tasks)
 		if err == nil && c.Limits.MaxCost > 0 && !batch.Is(c.Output) { // runs may have prices of their own
 			err = who.CheckPriced(c.Prices)
@@ -57,7 +57,7 @@ func (c *chooser) admit(ctx context.Context) ([]batch.Entrant, error) {
 	if err == nil {
 		c.folder = folder
 	}
-	return agents, err
+	return err
 }
 
 // prepareTasks mines, unless runs are bound to the suite as it is, and audits.
@@ -93,7 +93,11 @@ func (c *chooser) mine(ctx context.Context) error {
 		}
 		c.Status(fmt.Sprintf("tried %d of %d past fixes, and made %s…", e.Done, e.Total, table.Count(kept, "task")))
 	}
-	c.say("making tasks from the past fixes in %s; this runs their tests, and costs no money", c.Path)
+	if len(c.folder.Usable) > 0 {
+		c.say("looking for fixes in %s that have not been tried yet", c.Path)
+	} else {
+		c.say("making tasks from the past fixes in %s; this runs their tests, and costs no money", c.Path)
+	}
 	c.Status("reading the history…")
 	if c.Mined, err = mine.Mine(ctx, host, o); err != nil {
 		return err
@@ -101,7 +105,7 @@ func (c *chooser) mine(ctx context.Context) error {
 	if c.Mined.Kept == 0 {
 		return fault.New(NoUsableTask, "no commit made a task").Then("choose takes the flags of trvs mine, such as --last, --test and --setup")
 	}
-	c.say("%s of %s, in %s", table.Count(c.Mined.Kept, "task"), table.Count(c.Mined.Commits, "commit"), c.folder.suite)
+	c.say("%s held %s, of which %d made a task, in %s", table.Count(c.Mined.Commits, "commit"), table.Count(c.Mined.Candidates, "candidate"), c.Mined.Kept, c.folder.suite)
 	return nil
 }
 
@@ -128,6 +132,9 @@ func (c *chooser) audit(ctx context.Context, tasks []*task.Task) (err error) {
 			c.folder.Audited[v.Name] = ids[v.Name]
 			_ = c.folder.save() // the last save reports any fault
 		}
+		if c.AuditProgress != nil {
+			c.AuditProgress(done, len(fresh), v)
+		}
 		c.Status(fmt.Sprintf("audited %d of %d…", done, len(fresh)))
 	}
 	if len(fresh) > 0 {
@@ -147,6 +154,9 @@ func (c *chooser) audit(ctx context.Context, tasks []*task.Task) (err error) {
 	}
 	if len(c.folder.Usable) == 0 {
 		return fault.New(NoUsableTask, "the audit found every task unsound").Then("see the remedies with trvs audit %s", c.folder.suite)
+	}
+	if len(fresh) > 0 {
+		c.say("the audit leaves %d of %s to use", len(c.folder.Usable), table.Count(len(tasks), "task"))
 	}
 	return c.folder.save()
 }

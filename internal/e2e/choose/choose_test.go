@@ -157,7 +157,7 @@ func TestItAsksBeforeItSpends(t *testing.T) {
 	d.suite(6)
 	testenv.WriteFiles(t, d.dir, map[string]string{"suite/tasks/free/repo/x": "", "suite/tasks/free/task.toml": "version = 'trvs.task.v1'\ninstructions = 'x'\nsubject.path = 'repo'\ntests.run = 'true'\n"})
 	d.choose(1, "suite -k 1", "n\n", "stopped, as you asked")
-	d.choose(2, "suite -k 1", "", "only the free stages", "leaving out free", "6 tasks, which each agent tries once", "not tried yet", "NOT_CONFIRMED", "--yes")
+	d.choose(2, "suite -k 1", "", "only the free stages", "a tiny check and 3 real tasks", "7/7", "leaving out free", "leaves 6 of 7 tasks", "6 tasks, which each agent tries once", "not tried yet", "NOT_CONFIRMED", "--yes")
 	d.choose(0, "suite -k 1 --dry-run --yes", "", "The plan")
 	d.paidFor(0)
 	d.choose(1, "suite -k 1", "y\nn\n", "6 trials to run", "up to about $6.00, besides the $8.00 spent so far")
@@ -167,6 +167,25 @@ func TestItAsksBeforeItSpends(t *testing.T) {
 	for _, dir := range []string{"out", "out/candidates/a"} {
 		if r := testenv.Trvs(t, d.dir, 0, "gate", dir, "--floor", "0.6", "--min-trials", "1"); !says(r, "unsound: free") {
 			t.Errorf("the gate does not name the task that was left out: %s", r)
+		}
+	}
+}
+
+func TestItCanBeTriedWithNoKey(t *testing.T) {
+	d := newDesk(t)
+	d.repo(6)
+	const line = "choose repo --test sh<run.sh --format tap --repeat 2 -k 1 --agent solution --agent noop"
+	for _, step := range []struct {
+		flags, stdin string
+		phrases      []string
+	}{
+		{" --dry-run", "", []string{"making tasks", "7 commits held 6 candidates, of which 6 made a task", "unknown until each agent has been tried"}},
+		{"", "y\ny\n", []string{"will do 3 real tasks", "cost no money", "have not been tried yet", "Choose solution"}},
+	} {
+		cmd := testenv.Command(t, d.dir, strings.Fields(line+step.flags)...)
+		cmd.Stdin = strings.NewReader(step.stdin)
+		if r := testenv.Run(t, cmd); r.Code != 0 || slices.ContainsFunc(step.phrases, func(p string) bool { return !says(r, p) }) {
+			t.Errorf("%s: want %q, got %s", line+step.flags, step.phrases, r)
 		}
 	}
 }

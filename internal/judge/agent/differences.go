@@ -128,6 +128,9 @@ func quote(value string) string {
 	return fmt.Sprintf("%q", value)
 }
 
+// controlWords says what the controls that need no input do.
+var controlWords = map[Control]string{Noop: "changes nothing", Solution: "applies each task's own solution"}
+
 // Contrast says for each of several agents what it has that not all of them have. That may be "".
 func Contrast(agents []Description) []string {
 	traits, out := make([][]trait, len(agents)), make([]string, len(agents))
@@ -137,7 +140,13 @@ func Contrast(agents []Description) []string {
 			programs = append(programs, traits[i])
 		}
 	}
-	for i := range agents {
+	if programs == nil {
+		programs = traits
+	}
+	for i, d := range agents {
+		if out[i] = controlWords[d.Control]; out[i] != "" {
+			continue
+		}
 		var words []string
 		for _, t := range traits[i] {
 			var values []string

@@ -81,9 +81,16 @@ func TestContrastLeavesOutWhatAllShare(t *testing.T) {
 	got := agent.Contrast([]agent.Description{
 		of(vary{}, ""), of(vary{Effort: "low", Files: files}, "one"), of(vary{Files: files}, "two"), resolve(t, agent.Options{Preset: "noop"}).Description,
 	})
-	want := []string{"", "--effort low, A.md laid in the workspace (version 1)", "A.md laid in the workspace (version 2)", "the preset noop"}
+	want := []string{"", "--effort low, A.md laid in the workspace (version 1)", "A.md laid in the workspace (version 2)", "changes nothing"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	recorded := func(model string) agent.Description {
+		return agent.Description{Version: "v", Control: agent.Recorded, Model: model}
+	}
+	got, want = agent.Contrast([]agent.Description{recorded("a"), recorded("b")}), []string{"--model a", "--model b"}
+	if !slices.Equal(got, want) {
+		t.Errorf("with no program among them: got %q, want %q", got, want)
 	}
 }
 

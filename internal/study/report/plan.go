@@ -159,9 +159,9 @@ func (p *Plan) Page() (page Page) {
 		if c.Seconds == nil {
 			facts(t, c.Key, "not tried yet")
 		} else if c.Dollars == nil {
-			facts(t, c.Key, fmt.Sprintf("%s a trial, at an unknown price (mean of %d)", briefSeconds(*c.Seconds), c.Scored))
+			facts(t, c.Key, fmt.Sprintf("%s a trial with its tests, at an unknown price (mean of %d)", briefSeconds(*c.Seconds), c.Scored))
 		} else {
-			facts(t, c.Key, fmt.Sprintf("%s and %s a trial (mean of %d)", price.Dollars(*c.Dollars), briefSeconds(*c.Seconds), c.Scored))
+			facts(t, c.Key, fmt.Sprintf("%s and %s a trial with its tests (mean of %d)", price.Dollars(*c.Dollars), briefSeconds(*c.Seconds), c.Scored))
 		}
 	}
 	tasks := table.Count(p.Tasks, "task")
@@ -195,6 +195,8 @@ func (p *Plan) moneyWords() string {
 	words := "unknown"
 	if p.Dollars != nil {
 		words = "up to about " + price.Dollars(*p.Dollars)
+	} else if slices.ContainsFunc(p.Candidates, func(c PlannedCandidate) bool { return c.Scored == 0 }) {
+		words += " until each agent has been tried"
 	}
 	if p.Spent > 0 {
 		words += ", besides the " + price.Dollars(p.Spent) + " spent so far"

@@ -271,6 +271,9 @@ func (s *Stopping) Words() string {
 	case s.Look == 0:
 		return "has not reached its first look, so no verdict is drawn yet"
 	}
+	if s.Looks == 1 {
+		return fmt.Sprintf("decides once, after all %s; a verdict needs p ≤ %.2g", table.Count(s.PlannedTasks, "task"), s.Level)
+	}
 	verb := "has reached"
 	if s.Ended {
 		verb = "ended at"

@@ -49,7 +49,7 @@ export function costCard(standings) {
     const cost = {dollars, tokens, time: seconds}[unit];
     return rate && cost ? [{name, rate, cost}] : [];
   });
-  if (points.length === 0) return card('Pass rate against tokens', null, el('p.body.quiet', 'No run has counted tokens or time.'));
+  if (points.length === 0) return card('Pass rate against tokens', null, el('p.body.quiet', 'There is nothing to plot, since no agent is known to have spent tokens or time.'));
 
   const most = Math.max(...points.map((p) => p.cost.amount));
   const {size, symbol} = byTokens ? {size: 1, symbol: ''} : timeUnit(most);
