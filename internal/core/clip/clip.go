@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // Buffer keeps the first and last bytes written to it. It is safe for concurrent use.
@@ -56,9 +58,9 @@ func (b *Buffer) Log() Log {
 	return Log{Data: slices.Concat(b.head, mark, tail), Cut: lost > 0}
 }
 
-// Ending returns the last lines of the log, for an error message.
+// Ending returns the last lines of the log without their colours, for an error message.
 func (l Log) Ending() string {
 	const maxLines, maxBytes = 15, 2000
-	lines := strings.Split(string(last(bytes.TrimSpace(l.Data), maxBytes)), "\n")
+	lines := strings.Split(string(last(bytes.TrimSpace(text.Colour().ReplaceAll(l.Data, nil)), maxBytes)), "\n")
 	return strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
 }

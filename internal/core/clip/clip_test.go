@@ -29,3 +29,10 @@ func TestKeepsBothEndsHoweverTheStreamIsChunked(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEndingHasNoColours(t *testing.T) {
+	log := clip.Log{Data: []byte("\x1b[0m\x1b[31m[ERROR]\x1b[m No such plugin\n\x1b[0m\x1b[0m")}
+	if got, want := log.Ending(), "[ERROR] No such plugin"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -146,7 +146,7 @@ func TestEveryViewKeepsTextAsText(t *testing.T) {
 			b.visit(link)
 			for _, place := range views[link].places {
 				want := spelt(place)
-				if place == "test" { // colours are no part of a test's name
+				if place == "test" || place == "setuplog" { // colours are no part of a test's name, nor of an error
 					want = strings.Replace(want, `\x1b[31m`, "", 1)
 				}
 				b.shows("main", want)
