@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type File struct {
 	Package string
 	// Declared are its names in the package's scope, and Imported the likely names of its imports, which must differ from all of those.
 	Declared, Imported []string
+	// Borrowed are the imports and built-in functions that it seems to use. A declaration in its package would displace them.
+	Borrowed []string
 }
 
 var majorVersion = text.Regexp(`[./]v\d+$`)
@@ -59,7 +62,27 @@ func Read(source string) File {
 		})
 	}
 	f.Declared = slices.DeleteFunc(f.Declared, func(name string) bool { return name == "_" || name == "init" || name == "main" })
+	f.Borrowed = borrowed(file, f.Imported)
 	return f
+}
+
+func borrowed(file *ast.File, imported []string) (names []string) {
+	ast.Inspect(file, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.SelectorExpr:
+			if id, ok := n.X.(*ast.Ident); ok && slices.Contains(imported, id.Name) {
+				names = append(names, id.Name)
+			}
+		case *ast.CallExpr:
+			if id, ok := n.Fun.(*ast.Ident); ok {
+				if _, builtin := types.Universe.Lookup(id.Name).(*types.Builtin); builtin {
+					names = append(names, id.Name)
+				}
+			}
+		}
+		return true
+	})
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func isFunc(decl ast.Decl) bool {

@@ -13,8 +13,8 @@ var a, _ = func() int { var local int; return local }(), 0
 type b struct{ field int }
 func (b) method() {}
 func c() { type local int }
-func init() {}`)
-	if want := (File{"p", []string{"a", "b", "c"}, []string{"rand", "yaml", "is"}}); !reflect.DeepEqual(got, want) {
+func init() { c(); max := min(rand.Int(), a.x) }`)
+	if want := (File{"p", []string{"a", "b", "c"}, []string{"rand", "yaml", "is"}, []string{"min", "rand"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // A Go package shares one scope with its tests. An agent cannot know what a hidden test calls its helpers, and
-// cannot rename those of a protected one. So where both declare a name, the agent's gives way.
+// cannot rename those of a protected one. So where both declare a name, the agent's gives way. An import or a built-in
+// function of the agent's is not its own to rename, so there the test's name gives way.
 
 const clashSuffix = "_renamed"
 
@@ -21,14 +22,19 @@ func isGoSource(file string) bool {
 	return path.Ext(file) == ".go" && !strings.HasSuffix(file, "_test.go")
 }
 
-// renameClashes returns changes without such names, and notes them in run. Only a changed file can use a new name.
-func (t *Tests) renameClashes(ctx context.Context, changes tree.Changeset, run *Run) (tree.Changeset, error) {
+func goSourceByFolder(changes tree.Changeset) map[string]tree.Changeset {
 	byFolder := map[string]tree.Changeset{}
 	for _, e := range changes {
 		if dir, _ := tree.Split(e.Path); isGoSource(e.Path) {
 			byFolder[dir] = append(byFolder[dir], e)
 		}
 	}
+	return byFolder
+}
+
+// renameClashes returns changes without such names, and notes them in run. Only a changed file can use a new name.
+func (t *Tests) renameClashes(ctx context.Context, changes tree.Changeset, run *Run) (tree.Changeset, error) {
+	byFolder := goSourceByFolder(changes)
 	if len(byFolder) == 0 {
 		return changes, nil
 	}
@@ -56,6 +62,57 @@ func (t *Tests) renameClashes(ctx context.Context, changes tree.Changeset, run *
 		}
 	}
 	return changes, nil
+}
+
+// renameInTests returns the files of tests that must change, so that none declares a name which the changed source
+// borrows. It notes those names in run. Each file is taken as it is in decoyed, or else in hidden.
+func (t *Tests) renameInTests(ctx context.Context, changes, hidden, decoyed tree.Changeset, run *Run) (renamed tree.Changeset, err error) {
+	read := func(e tree.Entry) (text string) {
+		if err == nil {
+			text, err = t.readText(ctx, e)
+		}
+		return text
+	}
+	laid := slices.Concat(decoyed, hidden, changes)
+	for dir, source := range goSourceByFolder(changes) {
+		borrowed := map[scoped]bool{}
+		for _, e := range source {
+			file := goname.Read(read(e))
+			for _, name := range file.Borrowed {
+				borrowed[scoped{file.Package, name}] = true
+			}
+		}
+		if len(borrowed) == 0 || err != nil {
+			continue
+		}
+		var tests tree.Changeset
+		_, tests, err = t.goFilesIn(ctx, dir, nil, hidden)
+		names, packages := map[string][]string{}, make([]string, len(tests))
+		for i := range tests {
+			if j := indexOf(laid, tests[i].Path); j >= 0 {
+				tests[i] = laid[j]
+			}
+			text := read(tests[i])
+			file := goname.Read(text)
+			packages[i] = file.Package
+			for _, name := range file.Declared {
+				// A file with a constraint may be there to supply the function to older releases of Go alone.
+				if borrowed[scoped{file.Package, name}] && !strings.Contains(text, "//go:build ") {
+					names[file.Package] = append(names[file.Package], name)
+				}
+			}
+		}
+		for i, e := range tests {
+			if taken := names[packages[i]]; taken != nil {
+				text := read(e)
+				if now := goname.Rename(text, taken, clashSuffix+"InTests"); now != text {
+					e, err = t.withText(ctx, e, now)
+					renamed, run.renamed = append(renamed, e), union(run.renamed, taken)
+				}
+			}
+		}
+	}
+	return renamed.Sorted(), err
 }
 
 // scoped is a name with its package.

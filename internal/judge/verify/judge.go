@@ -203,7 +203,7 @@ func (t *Tests) note(run *Run, tally Tally) string {
 	case then != nil:
 		return "in the first run " + then.Reason + ", and that did not recur"
 	case len(run.renamed) > 0:
-		return "renamed in the changes, since the tests have such names too: " + strings.Join(run.renamed, ", ")
+		return "renamed, since both the changes and the tests have such names: " + strings.Join(run.renamed, ", ")
 	case len(t.Unsteady()) > 0:
 		return "seen to both pass and fail on the same files: " + strings.Join(t.Unsteady(), ", ")
 	}

@@ -41,7 +41,7 @@ type Run struct {
 	PutBack []string
 	// PutBackTests lists the edited tests in source files that were put back, and lostTests those that were not there to be.
 	PutBackTests, lostTests []string
-	// moves are those of such tests to other files, and renamed the agent's new names that the tests had taken.
+	// moves are those of such tests to other files, and renamed the names that both the agent and the tests had taken.
 	moves   []move
 	renamed []string
 	// Earned is what a reward file held, or nil.
@@ -109,7 +109,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	if err := t.stage.Verifier().EnterTests(b); err != nil {
 		return nil, err
 	}
-	if err := t.arrange(ctx, b, counted); err != nil {
+	if err := t.arrange(ctx, b, counted, run); err != nil {
 		return nil, err
 	}
 	log := clip.New(TestLogHead, TestLogTail)
@@ -156,7 +156,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 
 // arrange lays the changes and then the task's own files over the workspace, so
 // that the task's always win, and leaves no report that the tests did not write.
-func (t *Tests) arrange(ctx context.Context, b *box.Box, changes tree.Changeset) error {
+func (t *Tests) arrange(ctx context.Context, b *box.Box, changes tree.Changeset, run *Run) error {
 	hidden, err := tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden)
 	if err != nil {
 		return err
@@ -184,7 +184,14 @@ func (t *Tests) arrange(ctx context.Context, b *box.Box, changes tree.Changeset)
 	if err != nil {
 		return err
 	}
-	if err := t.date(ctx, work, changes, append(hidden, decoyed...)); err != nil || t.spec.Report == "" {
+	renamed, err := t.renameInTests(ctx, changes, hidden, decoyed, run)
+	if err != nil {
+		return err
+	}
+	if err := work.Apply(ctx, t.stage.Blobs, renamed); err != nil {
+		return err
+	}
+	if err := t.date(ctx, work, changes, slices.Concat(hidden, decoyed, renamed)); err != nil || t.spec.Report == "" {
 		return err
 	}
 	if dir, _ := doublestar.SplitPattern(t.spec.Report); dir != "." {
