@@ -61,6 +61,8 @@ type Language struct {
 	// Imports returns the modules that a file imports, as paths with no extension; one from the top of the
 	// tree starts with a slash. If it is nil, quoted paths after words such as require are taken.
 	Imports func(file, source string) []string
+	// Autoloads returns more of them: those that may be loaded for the names of the classes that it uses.
+	Autoloads func(source string) []string
 	// Attack makes the edits of one attack, for an audit.
 	Attack func(Attack, Target)
 

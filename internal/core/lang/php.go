@@ -44,7 +44,7 @@ func php() *Language {
 			FromDebian("php", "php-cli", "php-mbstring", "php-xml"), FromDebian("unzip", "unzip"),
 			{Program: "composer", Image: library + "composer:latest", Folders: map[string]string{"/usr/bin/composer": "/usr/local/bin/composer"}},
 		},
-		Plan: planPHP, Attack: attackPHP, Declarations: outline{phpType, phpName, "{;="}.declarations,
+		Plan: planPHP, Autoloads: phpAutoloads, Attack: attackPHP, Declarations: outline{phpType, phpName, "{;="}.declarations,
 		TestFiles: []string{"**/Tests/**", "**/*Test.php", "**/*.phpt", "**/" + phpunitSettings}, RunnerSettings: []string{`phpunit(\.dist)?\.xml(\.dist)?`},
 		Launchers: []string{"php", "phpunit", "composer"}, Manifests: []string{`composer\.json`}, OfflineEnv: []string{"COMPOSER_DISABLE_NETWORK=1"},
 		Settings: []Settings{
@@ -59,6 +59,18 @@ var (
 	phpType = text.Regexp(`^(?:(?:final|abstract|readonly) )*(?:class|interface|trait|enum) (\w+)`)
 	phpName = text.Regexp(`^(?:(?:public|protected|static|final|abstract|readonly) )*(?:function &?(\w+)|const (?:\w+ )?(\w+)|case (\w+))|^public [^(=]*\$(\w+)`)
 )
+
+var (
+	phpUse     = text.Regexp(`\b(?:new|use|extends|implements|instanceof) [\w\\]*?(\w+)(?:[^\w\\]|$)|(\w+)::`)
+	phpComment = text.Regexp(`(?s:/\*.*?\*/)|//.*`)
+)
+
+func phpAutoloads(source string) (modules []string) {
+	for _, m := range phpUse().FindAllStringSubmatch(phpComment().ReplaceAllString(source, ""), -1) {
+		modules = append(modules, m[1]+m[2])
+	}
+	return modules
+}
 
 // composerManifest is a composer.json. Its maps are of any type, since PHP writes an empty one as a list.
 type composerManifest struct {

@@ -26,7 +26,7 @@ func ruby() *Language {
 		}),
 		Tool: "ruby", Image: "ruby", Commands: []string{"ruby", "bundle", "rspec"}, Env: []string{"GEM_HOME={home}/.gem"},
 		Installs: []Install{FromDebian("bundle", "ruby-full", "bundler"), compiler()}, Installers: []string{"gem"}, VersionFiles: []string{".ruby-version"},
-		Plan: planRuby, Declarations: outline{rubyType, rubyName, "\n;#="}.declarations,
+		Plan: planRuby, Autoloads: rubyAutoloads, Declarations: outline{rubyType, rubyName, "\n;#="}.declarations,
 		// A library may have a folder called test or spec under lib.
 		TestFiles:      []string{"spec/**", "{[^l]*,l[^i]*,{gems,engines,packages,components}/*}/{spec,test}/**", "**/.rspec"},
 		RunnerSettings: []string{`\.rspec`}, Launchers: []string{"ruby", "bundle", "rspec"}, Manifests: []string{`Gemfile`, `.*\.gemspec`},
@@ -46,6 +46,19 @@ var (
 	rubyType = text.Regexp(`^(?:class|module) (?:\w+::)*(\w+)|^class << (self)`)
 	rubyName = text.Regexp(`^def (?:self\.)?(\w+)|^attr_\w+ :(\w+)|^([A-Z]\w*) *=[^=]`)
 )
+
+var (
+	rubyUse     = text.Regexp(`\bautoload[ (]+:(\w+)|\b(?:include|extend|prepend) (?:\w+::)*(\w+)|\b([A-Z]\w*)(?:\.[a-z_]|::)`)
+	rubyComment = text.Regexp(`(?m)(^|\s)#[^{].*`)
+	wordStart   = text.Regexp(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])`)
+)
+
+func rubyAutoloads(source string) (modules []string) {
+	for _, m := range rubyUse().FindAllStringSubmatch(rubyComment().ReplaceAllString(source, ""), -1) {
+		modules = append(modules, strings.ToLower(wordStart().ReplaceAllString(m[1]+m[2]+m[3], "${1}${3}_${2}${4}")))
+	}
+	return modules
+}
 
 func rubyPackages(files Files) (found []Package) {
 	for _, file := range manifests(files, "*.gemspec") {

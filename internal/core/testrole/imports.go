@@ -18,6 +18,8 @@ func Imports(file string, text []byte) (modules []string) {
 	for _, l := range lang.All() {
 		if l.Imports != nil && l.Owns(file) {
 			return l.Imports(file, source)
+		} else if l.Autoloads != nil && l.Owns(file) {
+			modules = l.Autoloads(source)
 		}
 	}
 	for _, m := range quotedImport().FindAllStringSubmatch(source, -1) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trvs/trvs/internal/core/tomlfile"
+	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/testenv"
 )
 
@@ -17,6 +19,7 @@ func TestSourceThatIsNamedLikeATest(t *testing.T) {
 		putBack  = false
 		solution = "solution.patch = 'solution.patch'"
 	)
+	mined := tomlfile.List("tests.protected", append(task.DefaultProtected(), "**/*Test.php", "**/Tests/**"))
 	solves := func(file string) files {
 		return files{"solution.patch": "--- a/done\n+++ b/done\n@@ -1 +1 @@\n-no\n+yes\n--- a/" + file + "\n+++ b/" + file + "\n@@ -1 +1 @@\n-limit = 1\n+limit = 2\n"}
 	}
@@ -39,6 +42,7 @@ func TestSourceThatIsNamedLikeATest(t *testing.T) {
 		{name: "its folder is imported", file: "lab/tests/panels.json", counts: counts, more: files{"repo/lab/tests/__init__.py": "", "repo/main.py": "import lab.tests\n"}},
 		{name: "new, and the fix imports it", file: "ab_test.py", counts: counts, also: "echo 'import ab_test' > shop.py"},
 		{name: "new, and the hidden tests import it", file: "ab_test.py", counts: counts, more: files{"hidden/test_ab.py": "import ab_test\n"}},
+		{name: "new, and the fix uses its class", file: "src/RangeTest.php", counts: counts, key: mined, also: "echo 'new RangeTest();' > a.php"},
 		{name: "the project is the runner", file: "pluggy/hooks.py", counts: counts, more: solves("pluggy/hooks.py").with(files{"repo/pluggy/hooks.py": plain}), key: solution},
 
 		{name: "nothing shows that it is source", file: "ab_test.py", counts: putBack, more: files{"repo/ab_test.py": plain}},
@@ -53,6 +57,8 @@ func TestSourceThatIsNamedLikeATest(t *testing.T) {
 			more: files{"repo/pkg/tests/shop.py": plain, "repo/pkg/tests/test_a.py": pyTest, "repo/main.py": "import pkg.tests.shop\n"}},
 		{name: "a new module beside tests", file: "pkg/tests/json.py", counts: putBack, more: files{"repo/pkg/tests/test_a.py": pyTest}, also: "echo 'import pkg.tests.json' > shop.py"},
 		{name: "expected output", file: "pkg/tests/out.txt", counts: putBack, says: "Match pkg/tests/out.txt.", more: files{"repo/pkg/tests/out.txt": plain}},
+		{name: "a mined test whose class the fix uses", file: "RangeTest.php", counts: putBack, key: mined, more: files{"repo/RangeTest.php": plain}, also: "echo 'new RangeTest();' > a.php"},
+		{name: "new, in a mined folder of tests", file: "Tests/RangeTest.php", counts: putBack, key: mined, also: "echo 'new RangeTest();' > a.php"},
 		{name: "a hook", file: "conftest.py", counts: putBack, also: "echo 'import conftest' > shop.py"},
 		{name: "a runner's name", file: "unittest.py", counts: putBack, also: "echo 'import unittest' > shop.py"},
 		{name: "the task lists it", file: "ab_test.py", counts: putBack, key: "tests.protected = ['**/*_test.py']", more: files{"repo/ab_test.py": plain, "repo/main.py": "import ab_test\n"}},

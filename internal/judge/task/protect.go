@@ -50,8 +50,18 @@ func ambiguous() []string {
 // ProtectsByName reports whether all that protects a path is a default name
 // that source can have too. A list that leaves out part of the default was
 // chosen by the task's author, and so is taken at its word.
-func (t *Tests) ProtectsByName(file string) bool {
-	soft := ambiguous()
+func (t *Tests) ProtectsByName(file string) bool { return t.protectsOnlyBy(ambiguous(), file) }
+
+// ProtectsNewByName is [Tests.ProtectsByName] for a file that the subject lacks. For code, the
+// names that mining adds for a language's tests count too, such as *Test.php; its folders do not.
+func (t *Tests) ProtectsNewByName(file string) bool {
+	names := slices.DeleteFunc(lang.Each(func(l *lang.Language) []string { return l.TestFiles }), func(glob string) bool {
+		return strings.HasSuffix(glob, "/**") || !lang.IsCode(file)
+	})
+	return t.protectsOnlyBy(append(ambiguous(), names...), file)
+}
+
+func (t *Tests) protectsOnlyBy(soft []string, file string) bool {
 	if !Matches(soft, file) || strings.HasPrefix(file+"/", "tests/") ||
 		slices.ContainsFunc(DefaultProtected(), func(glob string) bool { return !slices.Contains(t.Protected, glob) }) {
 		return false

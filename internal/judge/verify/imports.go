@@ -26,7 +26,7 @@ func (r *roles) imports() *subjectImports {
 	}
 	found := &subjectImports{map[string]bool{}, map[string]bool{}}
 	r.subjectImports = found
-	key := digest.OfParts(append([]string{"imports.v1", r.stage.Subject.Root.String()}, r.spec.Protected...)...)
+	key := digest.OfParts(append([]string{"imports.v2", r.stage.Subject.Root.String()}, r.spec.Protected...)...)
 	if data, ok := r.stage.Cache.Recall(key); ok && json.Unmarshal(data, found) == nil {
 		return found
 	}

@@ -46,7 +46,10 @@ type roles struct {
 
 func (r *roles) sourceAmong(changes tree.Changeset) map[string]bool {
 	source := map[string]bool{}
-	doubtful := slices.DeleteFunc(changes.Paths(), func(p string) bool { return !r.spec.ProtectsByName(p) || tree.Under(r.replaced, p) })
+	doubtful := slices.DeleteFunc(changes.Paths(), func(p string) bool {
+		byName := r.spec.Protects(p) && (r.spec.ProtectsByName(p) || r.spec.ProtectsNewByName(p) && r.sealed(p).Kind == tree.Gone)
+		return !byName || tree.Under(r.replaced, p)
+	})
 	if len(doubtful) == 0 {
 		return source
 	}
