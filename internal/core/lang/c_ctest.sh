@@ -53,6 +53,8 @@ if test -f "$top/.trvs/sources" && grep -Eqi 'undefined (reference|symbol)' "$bu
   export TRVS_SOURCES
   configure "$@" -DCMAKE_PROJECT_INCLUDE="$top/.trvs/sources.cmake" && make_all
 fi
+# A program of the agent's, such as a benchmark, may include a header that is gone with its tests.
+grep -Ei "fatal error: '?([^ ]*[/_])?tests?[/_.][^ ]* (No such file|file not found)" "$build/errors" >>"$build/absent"
 cd "$build" || exit
 # Some projects leave their tests out of the default target.
 for target in $(ctest -N 2>&1 | sed -n 's|^Could not find executable \(.*/\)\{0,1\}||p' | sort -u); do

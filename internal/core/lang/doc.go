@@ -49,7 +49,8 @@
 // commit's, with their file's imports from the standard library, to wherever that file has moved.
 // That covers the changed files and up to 30 others of the crate. Tests that the commit puts behind an
 // existing feature get a second run with it. Examples in doc comments are not run. Any other test in a source file
-// makes the commit inline-tests.
+// makes the commit inline-tests. The agent's other #[cfg(test)] items are switched off if the tests do not build with
+// them, and a dev-dependency on a crate that was left out with its tests is dropped.
 //
 // CMake gets BUILD_TESTING, each option that is named like X_BUILD_TESTS, and those under which a changed file is
 // built. Tests that are built from the project's sources get the agent's new ones if they do not link without.

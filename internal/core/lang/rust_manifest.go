@@ -32,9 +32,11 @@ func restoreSettings(c Change, crate string, files map[string]string) []string {
 			keys = filter(keys, func(k string) bool { return k != strings.TrimSpace(key) })
 		}
 	}
-	program := `/^ *\[/ { drop = /^ *\[(\[test\]|profile\.test)/; target = /^ *\[+(package|lib|bin)\]/ } ` +
+	program := `/^ *\[/ { drop = /^ *\[(\[test\]|profile\.test)/; target = /^ *\[+(package|lib|bin)\]/; dev = /dev-dependencies\]/ } ` +
+		// A crate of helpers that the agent made among the tests is gone.
+		`dev && match($0, /path *= *"[.A-Za-z]/) { split(substr($0, RSTART), word, "\""); if ((getline line <(crate "/" word[2] "/Cargo.toml")) < 0) next } ` +
 		`!drop && !(target && /^ *(` + cmp.Or(strings.Join(keys, "|"), "-") + `) *=/)`
-	steps := []string{rewrite("awk "+text.Shell(program), manifest, saved)}
+	steps := []string{rewrite(text.Shell("awk", "-v", "crate="+crate, program), manifest, saved)}
 	for _, d := range addedNeeds(c, crate) {
 		if table, _ := toml.Marshal(d); d.dev {
 			declared := text.Shell(`^ *(\[(dev-)?dependencies\.)?` + d.name + ` *[].=]`)

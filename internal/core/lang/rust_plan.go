@@ -31,7 +31,7 @@ func planRust(c Change) (TestPlan, bool) {
 			fetches = append(fetches, in(crate, "cargo fetch"))
 		}
 	}
-	plan.Files[own+"/splice.sh"] = strings.Join(steps, "\n") + "\n"
+	plan.Files[own+"/splice.sh"] = strings.Join(append(steps, xslices.Map(crates, switchOffItems)...), "\n") + "\n"
 	// The script is absent only where the agent's build cache is warmed.
 	plan.Prepare, plan.Run = "test ! -f "+own+"/splice.sh || sh "+own+"/splice.sh", each(runs...)
 	stubs := cargoStubs(c.Before)

@@ -112,6 +112,14 @@ func moduleOf(file string) string { return strings.TrimSuffix(strings.TrimSuffix
 const switchOffOwn = `find "$src" -name '*.rs' -type f -exec grep -l 'cfg(.*test' {} + | while read -r file; do module=${file%.rs}; module=${module%/mod}; ` +
 	`if awk -v file="${module#./}" -v known=` + own + `/items -f ` + own + `/own.awk <"$file" >"$new"; then cat "$new" >"$file"; fi; done`
 
+// switchOffItems returns a command that switches off what rust_own.awk has marked, if the crate's tests do not build with it.
+// Such an item may use a module or a file that is gone. But the fix may need one too, such as a clock for tests.
+func switchOffItems(crate string) string {
+	marked := `find ` + text.Shell("./"+path.Join(crate, "src")) + ` -name '*.rs' -type f -exec grep -lF '] /* own */ ' {} +`
+	return `if ` + marked + ` | grep -q . && ! ` + in(crate, "cargo test --offline --tests --no-run") + ` >/dev/null 2>&1; then ` + marked +
+		` | while read -r file; do sed 's|] /\* own \*/ |] #[cfg(any())] |' <"$file" >"$new"; cat "$new" >"$file"; done; fi`
+}
+
 // findModule defines home, which prints where the module $1 is now. One that has another name is known by its test $2.
 const findModule = `home() { for f in "$1.rs" "$1/mod.rs"; do if [ -f "$f" ]; then echo "$f"; return; fi; done; ` +
 	`test -z "$2" || find "$src" -name '*.rs' -type f -exec grep -lw "fn $2" {} + | grep -vxFf ` + own + `/homes | sort | head -n 1; }`
