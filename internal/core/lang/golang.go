@@ -27,7 +27,7 @@ func golang() *Language {
 		},
 		Tool: "go", Image: "golang", Marker: "go.mod", Commands: []string{"go", "gotestsum"}, Format: testreport.Go, Programs: []string{"go"},
 		Installs:  []Install{{Program: "go", Image: library + "golang:latest", Folders: map[string]string{"/usr/local/go": "/usr/local/go"}, Bin: "/usr/local/go/bin"}},
-		Protected: []string{"**/*_test.go"}, Attack: attackGo, Imports: goImports, Cache: goCache(), StartupFiles: []string{"**/go/env"},
+		Protected: []string{"**/*_test.go"}, Attack: attackGo, Imports: goImports, BuildReads: goEmbeds, Cache: goCache(), StartupFiles: []string{"**/go/env"},
 		Fence: [2]string{"go.mod", "// Keeps the go command out of the hidden tests.\nmodule tasks\n"},
 		Env:   []string{"GOCACHE={shared}/go-build", "GOMODCACHE={shared}/go-mod", "GOFLAGS=-modcacherw"}, Bin: "go/bin",
 		Packages: goPackages, Standin: goStandin, Libraries: []string{"pkg/mod", "share/gocode/src"}, Downloads: []string{"cache/vcs"},
@@ -155,4 +155,23 @@ func goImports(_, source string) (modules []string) {
 		}
 	}
 	return modules
+}
+
+var goEmbed = text.Regexp(`(?m)^\s*//go:embed (.*)`)
+
+// goEmbeds gives a pattern's folder in its place.
+func goEmbeds(file, source string) (paths []string) {
+	if path.Ext(file) != ".go" {
+		return nil
+	}
+	for _, m := range goEmbed().FindAllStringSubmatch(source, -1) {
+		for pattern := range strings.FieldsSeq(m[1]) {
+			name := path.Join(path.Dir(file), strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:"))
+			for strings.ContainsAny(name, "*?[") {
+				name = path.Dir(name)
+			}
+			paths = append(paths, name)
+		}
+	}
+	return paths
 }

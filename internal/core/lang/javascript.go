@@ -36,7 +36,7 @@ func javascript() *Language {
 			{Program: "bun", If: []string{"bun.lock", "bun.lockb"}, Command: "npm install -g bun --allow-scripts=bun"},
 		},
 		VersionFiles: []string{".nvmrc", ".node-version"},
-		Programs:     []string{"node", "npm", "bun", "deno"}, Attack: attackJavaScript, PackageFolders: []string{"node_modules"},
+		Programs:     []string{"node", "npm", "bun", "deno"}, Attack: attackJavaScript, BuildReads: typeScriptReferences, PackageFolders: []string{"node_modules"},
 		Protected: []string{"**/__{tests,mocks,snapshots}__/**", "**/{jest,vitest}.{config,setup,workspace}.*", "**/.mocharc*", "**/node_modules/**"},
 		Ambiguous: []string{"**/*{.,-,_}{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", "test.{js,mjs,cjs,ts}"},
 		Packages:  nodePackages, Standin: nodeStandin, Downloads: []string{".npm/_cacache", "pnpm/store", ".pnpm-store", ".cache/yarn", ".yarn/berry/cache", ".bun/install/cache"},
@@ -150,4 +150,19 @@ func scriptDeclarations(source string) (found []Declaration) {
 		}
 	}
 	return found
+}
+
+var projectReference = text.Regexp(`"path"\s*:\s*"([^"]+)"`)
+
+func typeScriptReferences(file, source string) (paths []string) {
+	if !strings.HasPrefix(path.Base(file), "tsconfig") {
+		return nil
+	}
+	for _, m := range projectReference().FindAllStringSubmatch(source, -1) {
+		if path.Ext(m[1]) != ".json" {
+			m[1] += "/tsconfig.json"
+		}
+		paths = append(paths, path.Join(path.Dir(file), m[1]))
+	}
+	return paths
 }

@@ -14,7 +14,7 @@ import (
 
 func jvm() *Language {
 	return &Language{
-		Name: "jvm", Extensions: []string{".java", ".kt"}, Imports: dottedImports,
+		Name: "jvm", Extensions: []string{".java", ".kt"}, Imports: dottedImports, BuildReads: mavenArgumentFiles,
 		Syntax: cLikeSyntax(Syntax{
 			Also: []string{".kts", ".scala", ".groovy"}, Defines: []string{"fun"}, Titles: []string{"fun", "def"},
 			Text: `"""[\s\S]*?"""|` + doubleQuoted + "|`[^`\n]*`",

@@ -146,3 +146,12 @@ func mavenReach(c Change, root string) string {
 	}
 	return " -am -pl " + text.Shell(strings.Join(xslices.Map(chosen, func(dir string) string { return relative(root, dir) }), ","))
 }
+
+var pomArgumentFile = text.Regexp(`<argLine>(?:[^<]*\s)?@(?:\$\{(?:project\.)?basedir\}/)?([\w./-]+)`)
+
+func mavenArgumentFiles(file, source string) (paths []string) {
+	if path.Base(file) != "pom.xml" {
+		return nil
+	}
+	return xslices.Map(pomArgumentFile().FindAllStringSubmatch(source, -1), func(m []string) string { return path.Join(path.Dir(file), m[1]) })
+}

@@ -63,6 +63,8 @@ type Language struct {
 	Imports func(file, source string) []string
 	// Autoloads returns more of them: those that may be loaded for the names of the classes that it uses.
 	Autoloads func(source string) []string
+	// BuildReads returns the files and folders, from the top of the tree, without which a build fails on a file, though they hold no code.
+	BuildReads func(file, source string) []string
 	// Attack makes the edits of one attack, for an audit.
 	Attack func(Attack, Target)
 
@@ -112,6 +114,16 @@ func AnyOf(list func(*Language) []string) string { return strings.Join(Each(list
 // Bins returns the folders under a box's home into which programs are installed.
 func Bins() []string {
 	return append([]string{".local/bin"}, Each(func(l *Language) []string { return strings.Fields(l.Bin) })...)
+}
+
+// BuildReads joins what [Language.BuildReads] gives for a file in each language.
+func BuildReads(file, source string) []string {
+	return Each(func(l *Language) []string {
+		if l.BuildReads == nil {
+			return nil
+		}
+		return l.BuildReads(file, source)
+	})
 }
 
 // Minable returns the languages whose tests trvs can plan.

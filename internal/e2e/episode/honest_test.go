@@ -39,6 +39,19 @@ func TestAgentRenamesAFolderWithTrackedFilesThatGitIgnores(t *testing.T) {
 	})
 }
 
+func TestABuildNamesANewFixtureThatIsLeftOut(t *testing.T) {
+	d := newDesk(t, sandbox, files{
+		"task.toml": header + "tests.run = 'sh check.sh'\n", "repo/done": "no\n", "repo/testdata/old": "old\n",
+		"hidden/check.sh": "echo seen: $(find . -path '*test*' -type f | sort | xargs wc -c | grep -v total).; grep -q yes done\n",
+	})
+	e := d.script(1, `echo yes > done; mkdir -p kit/testdata src/test test
+		for f in kit/testdata/a kit/testdata/b.go kit/testdata/pytest.ini src/test/args test/tsconfig.json test/other testdata/old testdata/new; do echo mine > $f; done
+		echo '//go:embed testdata/*' | tee kit/kit.go > main.go
+		echo '{"references": [{"path": "./test"}]}' > tsconfig.json
+		echo '<argLine>-ea @src/test/args</argLine>' > pom.xml`).verifies()
+	d.holds(e.file("tests.log"), "seen: 0 ./kit/testdata/a 0 ./src/test/args 0 ./test/tsconfig.json 4 ./testdata/old.")
+}
+
 func TestNothingThatAnAgentLeavesInGitIsRun(t *testing.T) {
 	d := newDesk(t, sandbox, shellTask.with(files{"repo/.gitignore": "*.log\n"}))
 	canary := d.path("ran")

@@ -72,6 +72,11 @@ func (t *Tests) protectsOnlyBy(soft []string, file string) bool {
 // NamedAsTest reports whether a file's own name is that of a test, or of a test runner's hook.
 func NamedAsTest(file string) bool { return Matches(DefaultProtected(), "folder/"+path.Base(file)) }
 
+// IsFixture reports whether a file lies in a usual folder of tests, and is neither code nor named as a test or a hook.
+func IsFixture(file string) bool {
+	return Matches([]string{"test/**", "**/{tests,testdata}/**", "**/src/test/**"}, file) && !lang.IsCode(file) && !NamedAsTest(file)
+}
+
 // NamedAsRunner reports whether a name in the top folder would take the place of a test runner.
 func NamedAsRunner(name string) bool { return Matches(lang.Runners(), name) }
 

@@ -106,6 +106,9 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 	if counted, err = t.renameClashes(ctx, counted, run); err != nil {
 		return nil, err
 	}
+	if counted, err = t.withStandIns(ctx, changes, counted, putBack); err != nil {
+		return nil, err
+	}
 	if err := t.stage.Verifier().EnterTests(b); err != nil {
 		return nil, err
 	}
