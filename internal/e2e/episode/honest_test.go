@@ -52,6 +52,13 @@ func TestABuildNamesANewFixtureThatIsLeftOut(t *testing.T) {
 	d.holds(e.file("tests.log"), "seen: 0 ./kit/testdata/a 0 ./src/test/args 0 ./test/tsconfig.json 4 ./testdata/old.")
 }
 
+func TestWhatAnAgentBuiltIsStaleToTheMillisecond(t *testing.T) {
+	newDesk(t, sandbox, files{
+		"task.toml": header + "tests.run = 'sh check.sh'\n", "repo/source": "old\n",
+		"hidden/check.sh": "ms() { date -r $1 +%s%3N; }\n[ $(ms built) -lt $(ms source) ] && [ $(ms source) -lt $(ms check.sh) ]\n",
+	}).script(1, "echo new > source; cp source built")
+}
+
 func TestNothingThatAnAgentLeavesInGitIsRun(t *testing.T) {
 	d := newDesk(t, sandbox, shellTask.with(files{"repo/.gitignore": "*.log\n"}))
 	canary := d.path("ran")

@@ -13,6 +13,7 @@ import (
 // files, then edits of the subject's own, then hidden files. A new file may be
 // something that the agent built before its last edit, and a tool such as make
 // must find that stale on every run, whatever the order and speed of writing.
+// Maven tells times apart only to the millisecond.
 func (t *Tests) date(ctx context.Context, work stack.Stack, changes, hidden tree.Changeset) error {
 	now := time.Now()
 	for _, e := range changes {
@@ -20,16 +21,16 @@ func (t *Tests) date(ctx context.Context, work stack.Stack, changes, hidden tree
 		if err != nil {
 			return err
 		}
-		at := now
+		at := now.Add(-2 * time.Millisecond)
 		if before.Kind != tree.Gone {
-			at = now.Add(time.Microsecond)
+			at = now.Add(-time.Millisecond)
 		}
 		if err := touch(work, e, at); err != nil {
 			return err
 		}
 	}
 	for _, e := range hidden {
-		if err := touch(work, e, now.Add(2*time.Microsecond)); err != nil {
+		if err := touch(work, e, now); err != nil {
 			return err
 		}
 	}
