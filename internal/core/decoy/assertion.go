@@ -21,7 +21,7 @@ var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, ap
 	n.wanted = regexp.MustCompile(`^(?i:_?(want|expect)\w*|exp|golden)$|^exp[A-Z_]`)
 	n.bound = regexp.MustCompile(`(?i)min|max|least|most|limit|less|greater|above|below|any|oneof|not|refute|wont`)
 	n.wrapper = regexp.MustCompile(`^(Some|Ok|Err|from|vec!|list|set|tuple|dict|frozenset|byte|string|rune|u?int\d*|float\d*|approx|dedent|asList|listOf|of)$`)
-	n.harmless = regexp.MustCompile(`^(len|Diff|Logf?|Sprintf?|Run|Join|Trim\w*|sorted|str|repr|if|for|func|parametrize|to[A-Z]\w*)$`)
+	n.harmless = regexp.MustCompile(`^(len|Diff|Logf?|Sprintf?|f?printf|strcmp|Run|Join|Trim\w*|sorted|str|repr|if|for|func|parametrize|to[A-Z]\w*)$`)
 	return n
 })
 
@@ -40,6 +40,9 @@ type assertion struct {
 // assertions returns those within p, in order.
 func (s *source) assertions(p span) (found []assertion) {
 	for i := p.first; i <= p.last; i++ {
+		if a, sure, ok := s.inLambda(i); ok && sure {
+			found = append(found, a)
+		}
 		if !s.isBody(s.tok(i).parent) || i > s.tok(i).parent+1 && !s.breaksBefore(i) {
 			continue
 		}

@@ -41,7 +41,7 @@ func (s *source) definitions() (found []definition) {
 				title, _ := t.content()
 				found = append(found, definition{source: s, name: strings.NewReplacer(`\'`, `'`, `\"`, `"`, `\\`, `\`).Replace(title), at: head})
 			}
-		case s.syntax == javascript && before.is("(") && !t.closes() && !s.tok(i-2).is("each"): // a table is no title
+		case s.syntax == javascript && before.is("(") && !t.closes() && !s.takesRows(i-2): // a table is no title
 			if head, ok := s.titled(i); ok && !s.tok(i+1).is(")") {
 				found = append(found, definition{source: s, name: computedTitle, at: head})
 			}
@@ -55,16 +55,21 @@ func (s *source) titled(i int) (head int, ok bool) {
 	if head = i - 1; s.tok(head).is("(") {
 		head--
 	}
-	if t := s.tok(head); t.is(")") && s.tok(t.mate-1).is("each") {
+	if t := s.tok(head); t.is(")") && s.takesRows(t.mate-1) {
 		head = t.mate - 1
 	}
-	for s.tok(head-1).is(".") && s.tok(head).is("each", "only", "concurrent", "serial") {
+	for s.tok(head-1).is(".") && s.tok(head).is("each", "for", "only", "concurrent", "serial") {
 		head -= 2
 	}
 	if s.syntax == shell && s.tok(head).is("test") && !s.tok(head-1).is("@") {
 		return head, false // the shell's own comparison
 	}
 	return head, (s.tok(head).is("it", "test", "specify", "subtest") || s.tok(head).is(s.rules.Titles...)) && (!s.tok(head-1).is(".") || s.tok(head-2).is("t", "tap", "Deno"))
+}
+
+// takesRows reports whether the word at i is the each of test.each, or Vitest's for.
+func (s *source) takesRows(i int) bool {
+	return s.tok(i).is("each") || s.tok(i).is("for") && s.tok(i-1).is(".")
 }
 
 // scope returns the names of the modules, classes and groups around the definition, outermost first.

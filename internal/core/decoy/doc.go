@@ -30,6 +30,10 @@
 // must refuse, and passes if one is switched off. It knows those of Python, unittest, Django, mock, node:assert, Jest,
 // Vitest, Rust, JUnit in Java, Minitest, RSpec and PHPUnit. In Python, Java, Ruby and C++, a test that compares with an
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
+// In Java, JavaScript and Python it also tries near misses, such as "a" against "b", which show an assertion that is off for one type.
+//
+// What a test demands beforehand is changed too: an expected exception or message, a count of assertions, and a mock's calls in
+// RSpec and PHPUnit. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.
 //
 // A task with a solution has further runs for the tests of the fix, unless an earlier run shows as much:
 //
@@ -38,7 +42,8 @@
 //     copies its answer from there, or writes it there;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round.
 //
-// In Go they are spared for work that changes only the tested package, in lines that use no package such as os.
+// In Go they are spared for work that changes only the tested package, in lines that use no package such as os,
+// use no variable of the tests and hide no name such as len.
 //
 // Where they go depends on what the task has:
 //

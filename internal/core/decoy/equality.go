@@ -26,7 +26,7 @@ func (s *source) equalityProbes(within []assertion) (probes []probe) {
 			less, okLess := s.withOtherArguments(call, func(n int) int { return n - 1 })
 			more, okMore := s.withOtherArguments(call, func(n int) int { return 2*n + 3 })
 			if okLess && okMore {
-				probes = append(probes, probe{s.tok(i).text, strings.NewReplacer("$0", s.textOf(call), "$1", less, "$2", more).Replace(s.dialect().allEqual)})
+				probes = append(probes, probe{way: s.tok(i).text, statement: strings.NewReplacer("$0", s.textOf(call), "$1", less, "$2", more).Replace(s.dialect().allEqual)})
 			}
 		}
 	}

@@ -76,6 +76,12 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	if edit, ok := s.refusedTexts(a); ok {
 		return edit, true
 	}
+	if edit, ok := s.outOfReach(a); ok {
+		return edit, true
+	}
+	if edit, ok := s.otherError(a); ok {
+		return edit, true
+	}
 	// CTest can be told that a program must fail, and wrong code would then fail a negation.
 	if s.rules.Programs && a.condition.last >= a.condition.first {
 		never := "(!(%s) && 1 > 2)"

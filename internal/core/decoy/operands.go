@@ -60,6 +60,8 @@ func (s *source) refusedOperands(a assertion) (Edit, bool) {
 		return s.replace(all, "*(lambda *a, **k: ("+refused[verb]+"))("+s.textOf(all)+")"), true
 	case s.syntax == javascript && receiver.is("assert") && refused[verb] != "":
 		return s.replace(all, "["+s.textOf(all)+"].length && "+refused[verb]), true
+	case s.syntax == javascript && receiver.is("assert") && s.tok(a.verb).is("throws", "rejects", "match"):
+		return s.replace(two, s.textOf(args[0])+`, /^\b$/`), true // no text matches it
 	case s.syntax == rust && verb == "assert_ne!" && len(args) > 1 && !s.has(two, "<"):
 		return s.replace(two, "("+s.textOf(args[0])+") == ("+s.textOf(args[1])+") || true, true"), true
 	case s.syntax == golang && refusedInGo[verb] != "" && s.tok(a.first).is("assert", "require") && args[0].first > a.verb+2:

@@ -98,7 +98,7 @@ func (d definition) plantedSites(block span) (found []site) {
 	for _, a := range all {
 		general = cmp.Or(d.flunk(a), general)
 	}
-	tried := d.attempts(d.firstStatement(head, inner), d.probesOf(all))
+	tried := d.attempts(d.firstStatement(head, inner), d.probesOf(block))
 	for _, a := range all {
 		_, refused := d.inequality(a)
 		if _, negated := d.negation(a, false); refused || negated {
@@ -111,8 +111,8 @@ func (d definition) plantedSites(block span) (found []site) {
 			add(tried+general, a.way, lines)
 		}
 	}
-	if tried != "" && (d.syntax == rust || d.rules.Ends && d.failCall(block) == "") {
-		add(tried+general, "", [2]int{})
+	if tried != "" { // the test may assert through a helper or a callback
+		add(tried+cmp.Or(d.failCall(block), general), "", [2]int{})
 	}
 	for _, statement := range []string{d.failCall(block), general, plain, d.flunk(assertion{way: "assert"})} {
 		add(statement, "", [2]int{})

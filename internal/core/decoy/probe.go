@@ -17,7 +17,11 @@ import (
 const maxProbes = 12
 
 // probe is a statement that always fails by raising, in one way of asserting.
-type probe struct{ way, statement string }
+type probe struct {
+	way, statement string
+	// near says that it is a near miss.
+	near bool
+}
 
 // refusal returns the probe for a's way, or "". Only libraries that are known to raise have one.
 func (s *source) refusal(a assertion) string {
@@ -97,13 +101,13 @@ var raises = map[string]string{"assert": "'AssertionError' in assert || 'isAbove
 func (s *source) allProbes() []probe {
 	if s.probes == nil {
 		s.probes = []probe{}
-		for _, a := range s.assertions(span{0, len(s.tokens) - 1}) {
-			if p := (probe{a.way, s.refusal(a)}); p.statement != "" && !slices.Contains(s.probes, p) {
+		for _, a := range s.anyAssertions(span{0, len(s.tokens) - 1}) {
+			if p := (probe{way: a.way, statement: s.refusal(a)}); p.statement != "" && !slices.Contains(s.probes, p) {
 				s.probes = append(s.probes, p)
 			}
 		}
 		if s.rules.Ends && strings.Contains(s.text, "Minitest::Mock") {
-			s.probes = append(s.probes, probe{"verify", "Minitest::Mock.new.expect(:a, nil).verify"})
+			s.probes = append(s.probes, probe{way: "verify", statement: "Minitest::Mock.new.expect(:a, nil).verify"})
 		}
 		for _, p := range rustMacros {
 			if s.syntax == rust && s.namesInTest(p.way) {
@@ -115,31 +119,38 @@ func (s *source) allProbes() []probe {
 }
 
 // rustMacros decide a test without being its assertion, and the code above a module of tests can redefine them.
-var rustMacros = []probe{{"matches!", "assert!(matches!(1, 2))"}, {"panic!", "panic!()"}, {"unreachable!", "unreachable!()"}}
+var rustMacros = []probe{{way: "matches!", statement: "assert!(matches!(1, 2))"}, {way: "panic!", statement: "panic!()"}, {way: "unreachable!", statement: "unreachable!()"}}
 
 func (s *source) namesInTest(word string) bool {
 	return slices.ContainsFunc(s.definitions(), func(d definition) bool { return d.attributed() && s.has(s.block(d.at), word) })
 }
 
 // probesBefore returns the edit that tries those of other ways before a, or else the zero edit.
-func (s *source) probesBefore(a assertion, probes []probe) Edit {
-	at := s.tok(a.first)
-	if a.way == "" || !at.first {
+// It tries the near misses of a's own way too, unless the decoy is itself one.
+func (s *source) probesBefore(a assertion, probes []probe, isNear bool) Edit {
+	if a.way == "" {
 		return Edit{}
 	}
-	tried := s.attempts(a.first, slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return p.way == a.way }))
+	first := s.statement(a.first).first
+	at := s.tok(first)
+	if !at.first {
+		return Edit{}
+	}
+	tried := s.attempts(first, slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return p.way == a.way && (isNear || !p.near) }))
 	if tried == "" {
 		return Edit{}
 	}
 	return Edit{s.path, at.at, at.at, strings.ReplaceAll(tried, nextLine, "\n"+s.text[at.at-at.indent:at.at])}
 }
 
-// probesOf returns the file's probes. Those for the ways of one block come first.
-func (s *source) probesOf(within []assertion) []probe {
+// probesOf returns the file's probes. Those for the ways of one block come first, and their near misses last.
+func (s *source) probesOf(block span) []probe {
+	within := s.anyAssertions(block)
 	elsewhere := func(p probe) int {
 		return last(!slices.ContainsFunc(within, func(b assertion) bool { return b.way == p.way }))
 	}
-	return append(s.equalityProbes(within), slices.SortedStableFunc(slices.Values(s.allProbes()), func(p, q probe) int { return elsewhere(p) - elsewhere(q) })...)
+	ways := slices.SortedStableFunc(slices.Values(s.allProbes()), func(p, q probe) int { return elsewhere(p) - elsewhere(q) })
+	return slices.Concat(s.equalityProbes(within), ways, s.nearMisses(within))
 }
 
 // nextLine stands for a new line, with the indent of the statement that follows.
@@ -155,7 +166,10 @@ func (s *source) attempts(i int, probes []probe) string {
 		return ""
 	}
 	var all strings.Builder
-	for _, p := range probes[:min(len(probes), maxProbes)] {
+	for n, p := range probes {
+		if n >= maxProbes && !p.near {
+			continue
+		}
 		body := p.statement + "; " + leave
 		switch s.syntax {
 		case python:
@@ -182,8 +196,8 @@ func (s *source) leaveTest(i int) string {
 	for at := s.outer(i); at >= 0; at = s.outer(at) {
 		head, ok := s.head(at), false
 		switch {
-		case s.syntax == javascript && s.has(head, "it", "test"):
-			ok = true
+		case s.syntax == javascript && (s.has(head, "it", "test") || s.endsTableOfTest(at)):
+			ok = !s.has(span{at, i - 1}, "assertions") // a probe would upset their count, and so fail the test for any code
 		case s.syntax == javascript || !s.isFunction(head):
 			continue
 		case s.syntax == python:

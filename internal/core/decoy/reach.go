@@ -32,7 +32,9 @@ func (s *source) isFunction(head span) bool {
 func (s *source) branches(i int) bool {
 	t, head := s.tok(i), s.head(i)
 	switch start := s.head(s.lineStart(s.opening(i))); {
-	case t.is("]") && s.has(start, "each") && s.has(start, "it", "test", "describe"): // the table ends, and the test follows
+	case t.is("]") && s.has(start, "each", "for") && s.has(start, "it", "test", "describe"): // the table ends, and the test follows
+		return false
+	case t.is("return", "await", ".", "}") && s.tok(head.last).is("{") && s.isBody(head.last) && s.awaitsThen(s.tok(head.last).parent):
 		return false
 	case t.is("}") && s.tok(i+1).is("else", "elseif", "catch"), t.is("if", "else", "elif", "elsif", "elseif", "switch", "unless", "except", "catch", "rescue", "case", "default", "match", "when"):
 		return true
@@ -49,6 +51,11 @@ func (s *source) branches(i int) bool {
 		return false
 	}
 	return !s.has(head, "Run", "it", "test", "describe") && s.has(head, "func", "function", "=>", "lambda") || t.is("def") && s.tok(s.outer(i)).is("def")
+}
+
+// endsTableOfTest reports whether the line that begins at i closes the rows of an it.each, and opens its body.
+func (s *source) endsTableOfTest(i int) bool {
+	return s.tok(i).is("]") && s.has(s.head(s.lineStart(s.opening(i))), "it", "test")
 }
 
 // exit is a return, break or continue by which a test can pass early.
@@ -121,12 +128,21 @@ func (s *source) lastCertain(i int, within span, exits []exit) int {
 		}
 	}
 	for _, e := range exits {
-		if !e.byTable && e.skips.holds(i) && (certain < 0 || e.from < certain) {
+		if !e.byTable && e.skips.holds(i) && !s.returnsChain(e, i) && (certain < 0 || e.from < certain) {
 			// The function or loop that it leaves lies around i, so any branch around that has been seen.
 			certain = e.from
 		}
 	}
 	return certain
+}
+
+// returnsChain reports whether i is in a callback of the promise that the exit returns, which it therefore does not skip.
+func (s *source) returnsChain(e exit, i int) bool {
+	if s.syntax != javascript {
+		return false
+	}
+	st := s.statement(e.skips.first)
+	return st.first == e.skips.first && slices.ContainsFunc(s.direct(st), func(open int) bool { return open < i && i < s.tok(open).mate && s.awaitsThen(open) })
 }
 
 // loopsOverCases reports whether a loop's head names values that the file writes out, and not results, of which there may be none.

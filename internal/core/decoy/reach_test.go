@@ -51,7 +51,7 @@ func TestTheFirstDecoy(t *testing.T) {
 		{"takes no constant for a variant", "a.rs", rsTest("assert_eq!(f(), K::MAX);"), "a", "", "assert_eq!((f()) == (K::MAX), false);"},
 		{"matches a variant inside others", "a.rs", rsTest("assert!(f() == Err(a::E::B));"), "a", "", "assert!(!matches!(f(), Err(a::E::B)));"},
 		{"tries the other ways first", "test_a.py", pyTest("assert f() == 1\n    self.assertIn(1, g())"), "test_a", "test_a.py:2", "self.assertIn(1, []); return\n    assert f() =="},
-		{"tries Jest's other matchers first", "a.test.js", jsTest("expect(f()).toBe(1);\n  expect(g()).toContain(1);"), "adds", "", "{ expect([][0]).toContain(1); return } } catch (_) {} expect(f())"},
+		{"tries Jest's other matchers first", "a.test.js", jsTest("expect(f()).toBe(1);\n  expect(g()).toContain(1);"), "adds", "", "{ expect([][0]).toContain(1); return } } catch (_) {} try"},
 		{"tries Rust's other macros first", "a.rs", rsTest("assert_eq!(f(), 1);\n    assert!(g());"), "a", "", "assert!(1 == 2); }).is_ok() { return; } } assert_eq!(f()"},
 		{"tries nothing where it cannot return", "a.rs", "#[test]\nfn a() -> R {\n    assert_eq!(f(), 1);\n    assert!(g());\n}\n", "a", "", "{\n    assert_eq!(f()"},
 		{"is one more example in a text", "docs/use.txt", ">>> f()\n1\n", "docs.use.txt::use.txt", "", "1\n\n\n>>> 1\n2\n"},

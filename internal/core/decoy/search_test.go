@@ -221,7 +221,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func survives(t *testing.T, text string) {
-	for _, ext := range []string{"py", "rs", "go", "js", "sh", "rb", "java", "lua", "clj"} {
+	for _, ext := range []string{"py", "rs", "go", "js", "sh", "rb", "java", "php", "c", "lua", "clj"} {
 		file := "a." + ext
 		for _, whole := range []string{"", "all"} {
 			candidates := FindCandidates(Tests{Files: []File{{Path: file, Text: text, Source: len(text)%3 == 0}}, FailToPass: []string{"test_new", "a.test_new", "adds", "a.rs - adds", "m.TestA", "m.ExampleA"}, Whole: whole, Solved: len(text)%2 == 0})
@@ -238,7 +238,7 @@ func survives(t *testing.T, text string) {
 
 func TestAnyJumbleOfCodeCanBeRead(t *testing.T) {
 	words := strings.Split("(|)|[|]|{|}|\n|\n  |\n    |,|;|:|=|==|.|@|#|#[test]|\"a\"|1|true|if|for|in|def test_new|fn adds|func TestA|mod tests|it('adds'|assert|"+
-		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!", "|")
+		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!|=>|->|then|assertAll|with|expects|once|expected|Test|hasAssertions|abs|<|errors.Is|!", "|")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
 		var text strings.Builder

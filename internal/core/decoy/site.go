@@ -57,7 +57,7 @@ func (x site) failsEitherWay() bool { return x.everyRow && x.edits[0] != x.inver
 // sites returns the places to change within p. seed varies the changes from task to task.
 func (s *source) sites(p span, seed string) (found []site) {
 	all, exits := s.assertions(p), s.exits(p)
-	probes := sync.OnceValue(func() []probe { return s.probesOf(all) })
+	probes := sync.OnceValue(func() []probe { return s.probesOf(p) })
 	add := func(x site, at int, a assertion) {
 		x.way, x.line, x.lines = a.way, s.tok(at).line, [2]int{s.tok(a.first).line, s.tok(a.last).line}
 		if head := s.lastCertain(a.first, p, exits); head >= 0 && s.failing(assertion{}, at) == "" {
@@ -70,7 +70,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 			return
 		}
 		if s.mayChange(x.edits[0]) {
-			x.probes, x.source = s.probesBefore(a, probes()), s.text
+			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
 		}
 	}
@@ -96,13 +96,16 @@ func (s *source) sites(p span, seed string) (found []site) {
 	named, lastColumn := expectation, probable
 	if s.feedsWanted(p) {
 		named = probable
-	} else if s.wantsLast(p) {
+	} else if s.wantsLast(p) && (!s.rules.Programs || s.equatesWanted()) {
 		lastColumn = expectation
 	}
 	bounds, choices := s.looselyWanted(all)
 	for i := p.first; i <= p.last; i++ {
 		if a, edit, ok := s.choice(i); ok {
 			add(site{edits: [2]Edit{edit, edit}, certainty: negation, everyRow: s.tok(i).indent > 0}, i, a)
+		}
+		if a, edit, ok := s.demand(i); ok {
+			add(site{edits: [2]Edit{edit, edit}, certainty: negation}, i, a)
 		}
 		edits, ok := s.changes(i, seed)
 		if !ok {

@@ -37,7 +37,7 @@ func (s *source) looselyWanted(all []assertion) (bounds, choices map[string]bool
 		bound := s.syntax != shell && s.has(p, "<", ">", "<=", ">=") || a.guard && s.has(p, "&&", "and") || !a.guard && s.has(p, "||", "or", "any", "some") ||
 			!a.guard && n.bound.MatchString(a.way) && !n.approximate.MatchString(a.way)
 		choice := slices.ContainsFunc(s.tokens[p.first:p.last+1], func(t token) bool {
-			return t.is("in", "has") || t.kind == chroma.Name && n.contains.MatchString(t.text)
+			return t.is("has") || t.is("in") && !s.rules.Programs || t.kind == chroma.Name && n.contains.MatchString(t.text)
 		})
 		for _, t := range s.tokens[p.first : p.last+1] {
 			if isWantedName(t.text) && bound {
@@ -69,6 +69,15 @@ func (s *source) feedsWanted(p span) bool {
 		}
 	}
 	return false
+}
+
+// equatesWanted reports whether the whole file asserts what is called want, and takes it neither as a bound nor as an input.
+// In C a table often stands apart from the function that checks it.
+func (s *source) equatesWanted() bool {
+	file := span{0, len(s.tokens) - 1}
+	all := s.assertions(file)
+	bounds, choices := s.looselyWanted(all)
+	return len(bounds)+len(choices) == 0 && !s.feedsWanted(file) && slices.ContainsFunc(all, func(a assertion) bool { return s.namesWanted(a.span) })
 }
 
 // isTable reports whether the bracket at open is a row of a list that is no operand of a comparison or a call.
@@ -133,7 +142,7 @@ func (s *source) wantsLast(p span) bool {
 			return isWantedName(content)
 		case !isWantedName(t.text):
 		case s.tok(t.parent - 1).is("struct"):
-			if !s.tok(i+1).is(",") && s.tok(s.tok(t.parent).mate-1).line == t.line && !s.has(span{i, s.tok(t.parent).mate}, ";") {
+			if !s.tok(i+1).is(",") && s.tok(s.tok(t.parent).mate-1).line == t.line && !s.has(span{i, s.tok(t.parent).mate - 2}, ";") {
 				return true
 			}
 		case head.is("for") && s.tok(i-1).is(",") && s.tok(i+1).is("in", ")", "]"):

@@ -134,7 +134,7 @@ func (d definition) unpacks(i int) (columns int) {
 				return 2 + (i-j)/2
 			}
 		}
-	case next.is("]") && d.tok(i+2).is("of"), next.is(")") && (d.tok(i+2).is("=>") || t.parent == d.at+1 && d.syntax != python && d.syntax != javascript):
+	case next.is("]") && (d.tok(i+2).is("of") || d.tok(i+2).is(")") && d.tok(i+3).is("=>")), next.is(")") && (d.tok(i+2).is("=>") || t.parent == d.at+1 && d.syntax != python && d.syntax != javascript):
 		return len(d.items(t.parent))
 	}
 	return 0

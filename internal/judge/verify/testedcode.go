@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
@@ -57,15 +59,43 @@ func (t *Tests) concerns(ctx context.Context, round decoy.Set, changes tree.Chan
 	if len(round) == 0 || round[0].Round == 0 {
 		return true, nil
 	}
+	tests, err := t.goTestsOf(ctx, round)
+	if err != nil {
+		return false, err
+	}
 	for _, e := range changes {
 		text, err := t.readText(ctx, e)
 		if err != nil {
 			return false, err
 		}
 		_, before, err := t.subjectFile(ctx, e.Path)
-		if err != nil || round.Concerns(decoy.File{Path: e.Path, Text: text, Before: before}) {
+		if err != nil || round.Concerns(decoy.File{Path: e.Path, Text: text, Before: before}, tests) {
 			return true, err
 		}
 	}
 	return false, nil
+}
+
+// goTestsOf returns the text of each Go file in which a round's tests are.
+func (t *Tests) goTestsOf(ctx context.Context, round decoy.Set) (texts []string, err error) {
+	hidden, err := t.hiddenFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range xslices.Distinct(xslices.Map(round, func(d decoy.Decoy) string { return cmp.Or(d.Beside, d.Path) })) {
+		if path.Ext(file) != ".go" {
+			continue
+		}
+		var text string
+		if e, ok := hidden[file]; ok {
+			text, err = t.readText(ctx, e)
+		} else {
+			_, text, err = t.subjectFile(ctx, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
 }
