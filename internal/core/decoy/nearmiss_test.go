@@ -46,6 +46,7 @@ func TestEachCheckDecidesSomeDecoy(t *testing.T) {
 		{"no least distance", "test_a.py", pyTest("assert abs(f() - 2.5) > 0.1"), "", "1e30"},
 		{"no distance that is one of two outcomes", "test_a.py", pyTest("assert abs(f() - 2.5) < 0.1 or g"), "", "1e30"},
 		{"an error's identity", "a_test.go", goTest("if !errors.Is(F(), E) {\n\t\tt.Fail()\n\t}"), `errors.Is(F(), []error{E, errors.New("7919 qj")}[1])`, ""},
+		{"a row that may want none", "a_test.go", goTest("if !errors.Is(F(), c.wantErr) {\n\t\tt.Fail()\n\t}"), "}[error(c.wantErr) != nil])", ""},
 		{"no error that is refused", "a_test.go", goTest("if errors.Is(F(), E) {\n\t\tt.Fail()\n\t}"), "", "7919"},
 	} {
 		f := File{Path: tt.file, Text: tt.text, Hidden: true}

@@ -79,7 +79,7 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	if edit, ok := s.outOfReach(a); ok {
 		return edit, true
 	}
-	if edit, ok := s.otherError(a); ok {
+	if edit, ok := s.otherError(a, false); ok {
 		return edit, true
 	}
 	// CTest can be told that a program must fail, and wrong code would then fail a negation.

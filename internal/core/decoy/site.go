@@ -89,6 +89,9 @@ func (s *source) sites(p span, seed string) (found []site) {
 			everyRow := compares || s.comparesDirectly(a) || s.syntax == shell && s.tok(a.first).indent > 0
 			add(site{edits: [2]Edit{edit, edit}, inverse: inverse, certainty: negation, everyRow: everyRow}, a.verb, a)
 		}
+		if edit, ok := s.otherError(a, true); ok {
+			add(site{edits: [2]Edit{edit, edit}, certainty: expectation}, a.verb, a)
+		}
 		if !s.namesWanted(checker.span) || s.namesWanted(a.span) {
 			checker = a
 		}

@@ -53,11 +53,15 @@ func (s *source) outOfReach(a assertion) (Edit, bool) {
 }
 
 // otherError returns an edit after which Go's errors.Is must find an error that no code has seen.
-func (s *source) otherError(a assertion) (Edit, bool) {
+// With keepNil that is only where a row wants an error, since a row that fails for any code would hide the others.
+func (s *source) otherError(a assertion, keepNil bool) (Edit, bool) {
 	p, open := a.condition, a.condition.first+4
 	if s.syntax != golang || !a.guard || s.tok(open).mate != p.last || open >= p.last || s.textOf(span{p.first, open}) != "!errors.Is(" || len(s.items(open)) != 2 {
 		return Edit{}, false
 	}
 	target := s.items(open)[1]
+	if keepNil {
+		return s.replace(target, `map[bool]error{true: errors.New("7919 qj")}[error(`+s.textOf(target)+") != nil]"), s.namesWanted(target)
+	}
 	return s.replace(target, "[]error{"+s.textOf(target)+`, errors.New("7919 qj")}[1]`), true
 }
