@@ -93,7 +93,7 @@ func (d definition) scope() (scope []string) {
 func (d definition) attributed() bool {
 	p := span{d.block(d.at).first, d.at}
 	for i := p.first; i < p.last; i++ {
-		if d.tok(i).is("test", "Test", "rstest") && d.tok(i-1).is("[", "::", "@") {
+		if d.tok(i).is("test", "Test", "ParameterizedTest", "RepeatedTest", "rstest") && d.tok(i-1).is("[", "::", "@") {
 			return true
 		}
 	}

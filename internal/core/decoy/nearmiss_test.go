@@ -11,6 +11,7 @@ func TestEachCheckDecidesSomeDecoy(t *testing.T) {
 	const table = "struct {\n  int in;\n  int want;\n} all[] = {\n  {1, 44},\n};\nint main(void) {\n  assert(f(all[0].in) %s all[0].want);\n}\n"
 	for _, tt := range []struct{ name, file, text, want, not string }{
 		{"one overload", "A.java", javaTest("assertEquals(a, f());"), "try { assertEquals(1, 2); if (1 > 0) return; }", ""},
+		{"in a test with parameters", "A.java", "class A {\n  @ParameterizedTest\n  @CsvSource({\"1, 2\"})\n  void a(int n, int m) {\n    assertEquals(m, f(n));\n  }\n}\n", "try { assertEquals(1, 2);", ""},
 		{"no near miss beside another value", "A.java", javaTest("assertEquals(4, f());"), "", "try"},
 		{"one type", "test_a.py", pyTest("self.assertEqual(f(), a)"), "self.assertEqual([1], [2]); return", ""},
 		{"a mock's arguments", "test_a.py", pyTest("m.assert_called_with(a)"), "Mock()).assert_called_with(2); return", ""},
