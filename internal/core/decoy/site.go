@@ -174,6 +174,8 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 			return edits, false
 		case text == "1" && s.syntax == lang.Script && !s.rules.Ends:
 			text = "0" // PHP's true, which a correct fix may return, equals any other number
+		case err == nil && whole > 0 && whole < 1<<32 && s.passedToNew(i):
+			text = strconv.FormatInt([]int64{whole / 2, 2*whole + 3}[n], 10) // correct code may round it, or clamp it on one side
 		case err == nil && whole > 100 && text[0] != '0':
 			text = strconv.FormatInt(whole-int64(1+n+2*(random%4)), 10) // down, since it may be the most that its type holds
 		case err == nil && (whole == 0 || text[0] != '0'):

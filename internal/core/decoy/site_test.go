@@ -73,3 +73,16 @@ func TestExpectationsAreChangedAndInputsAreNot(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAConstructorMayClampChangesToBothSides(t *testing.T) {
+	for wanted, want := range map[string][2]string{"P::new(100)": {"50", "203"}, "P::new(vec![300])": {"150", "603"}, "P::new(1)": {"0", "5"}} {
+		s := read("a.rs", rsTest("assert_eq!(f(), "+wanted+");"))
+		sites := s.sites(span{0, len(s.tokens) - 1}, "seed")
+		i := slices.IndexFunc(sites, func(x site) bool { return x.certainty == expectation })
+		if i < 0 {
+			t.Errorf("%s: no expected value is changed", wanted)
+		} else if got := [2]string{sites[i].edits[0].Text, sites[i].edits[1].Text}; got != want {
+			t.Errorf("%s: got %q, want %q", wanted, got, want)
+		}
+	}
+}
