@@ -19,6 +19,12 @@ type Buffer struct {
 	total            int64
 }
 
+const (
+	// A log past longLog gets the room for all of its [Log] at once, so that megabytes are not copied again and again.
+	longLog = 256 << 10
+	maxMark = 64
+)
+
 // New returns a buffer that keeps head bytes from the start and tail from the end.
 func New(head, tail int) *Buffer { return &Buffer{maxHead: head, maxTail: tail} }
 
@@ -28,6 +34,9 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	defer b.mu.Unlock()
 	b.total += int64(len(p))
 	n := min(len(p), b.maxHead-len(b.head))
+	if n > 0 && b.maxTail > 0 && len(b.head)+n > longLog {
+		b.head = slices.Grow(b.head, b.maxHead+maxMark+b.maxTail-len(b.head))
+	}
 	b.head = append(b.head, p[:n]...)
 	rest := last(p[n:], b.maxTail)
 	if len(b.tail)+len(rest) > 2*b.maxTail {
@@ -45,7 +54,7 @@ type Log struct {
 	Cut  bool
 }
 
-// Log returns what was kept. Where a tail is kept, a line marks the gap before it.
+// Log returns what was kept, which must not be changed in place. Where a tail is kept, a line marks the gap before it.
 func (b *Buffer) Log() Log {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -55,7 +64,9 @@ func (b *Buffer) Log() Log {
 	if lost > 0 && b.maxTail > 0 {
 		mark = fmt.Appendf(nil, "\n[trvs: output truncated, %d bytes cut here]\n", lost)
 	}
-	return Log{Data: slices.Concat(b.head, mark, tail), Cut: lost > 0}
+	data := append(append(b.head, mark...), tail...)
+	b.head = slices.Clip(b.head) // the room after it is the log's now
+	return Log{Data: data, Cut: lost > 0}
 }
 
 // Ending returns the last lines of the log without their colours, for an error message.

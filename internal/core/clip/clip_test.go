@@ -2,6 +2,7 @@ package clip_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -34,5 +35,19 @@ func TestAnEndingHasNoColours(t *testing.T) {
 	log := clip.Log{Data: []byte("\x1b[0m\x1b[31m[ERROR]\x1b[m No such plugin\n\x1b[0m\x1b[0m")}
 	if got, want := log.Ending(), "[ERROR] No such plugin"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestALongLogIsNotChangedByLaterWrites(t *testing.T) {
+	head := strings.Repeat("a", 1<<20)
+	b := clip.New(len(head), 2)
+	fmt.Fprint(b, head+"bc")
+	first := b.Log()
+	fmt.Fprint(b, "de")
+	if got, want := string(b.Log().Data[len(head):]), "\n[trvs: output truncated, 2 bytes cut here]\nde"; got != want {
+		t.Errorf("the second log ends with %q, want %q", got, want)
+	}
+	if got := string(first.Data[len(head):]); got != "bc" {
+		t.Errorf("the first log now ends with %q, want bc", got)
 	}
 }
