@@ -163,7 +163,7 @@ mkdir -p /run/sshd; /usr/sbin/sshd; nginx`,
 		"tests/test.sh": `login() { ssh -q -i /home/deploy/.ssh/id_ed25519 -o BatchMode=yes -o StrictHostKeyChecking=no deploy@127.0.0.1 "$@"; }
 test "$(login 'id -un; sudo id -un; sudo -n ls / || cat /etc/shadow || echo refused' | xargs)" = 'deploy root refused'
 login -tt 'test -O "$(tty)"'
-grep -l '^Uid:.33' /proc/[0-9]*/status # nginx has dropped to www-data`,
+grep -qs '^Uid:.33' /proc/[0-9]*/status # nginx has dropped to www-data; a login's processes may end meanwhile`,
 	})
 }
 
