@@ -144,6 +144,7 @@ func (r *referee) sample() error {
 			return err
 		}
 		p.round(run)
+		p.spent += run.solving
 	}
 	return nil
 }

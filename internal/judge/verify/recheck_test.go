@@ -103,6 +103,36 @@ func TestWhoseFailureItIs(t *testing.T) {
 	}
 }
 
+func TestAFlakyTestIsLookedForBesideProcessesToo(t *testing.T) {
+	type runs = []string
+	for _, tt := range []struct {
+		name            string
+		first           string
+		later, solution runs
+		pass            bool
+		laterRuns       int
+	}{
+		{"a wrong answer is not run again", fixFails, runs{good}, runs{good}, false, 0},
+		{"nor is a regression", oldFails, runs{good}, runs{good}, false, 0},
+		{"the solution fails alike at once", fixFails, runs{good}, runs{fixFails, good}, true, 1},
+		{"or only in a later run", fixFails, runs{good}, runs{good, good, fixFails, good}, true, 1},
+		{"an old test that is flaky", oldFails, runs{oldFails}, runs{good, oldFails, good}, true, 0},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			control, _ := script(time.Minute, tt.solution...)
+			later, count := script(time.Minute, tt.later...)
+			r := newReferee(control)
+			run, err := (&Tests{required: r.required, history: r.history}).weighBeside(r, ran(tt.first), later)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if pass := r.tally(run).Met(); pass != tt.pass || *count != tt.laterRuns {
+				t.Errorf("passes: %v after %d more runs, want %v after %d", pass, *count, tt.pass, tt.laterRuns)
+			}
+		})
+	}
+}
+
 func TestATimeoutIsNotBelievedWhileTheSolutionIsSlowedAndNearTheLimit(t *testing.T) {
 	for _, tt := range []struct {
 		usual, now time.Duration

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/host/box"
@@ -86,22 +87,41 @@ func (t *Tests) runAlone(ctx context.Context, w *Work, beside *Run) (*Run, error
 // standingRun runs the tests beside a trial's processes. A second run might pass on what the first has left,
 // so there is one only where the first could not fetch what it needs, or a test is known to be flaky.
 func (t *Tests) standingRun(ctx context.Context, r *referee, w *Work) (*Run, error) {
-	runTrial := t.trialRunner(ctx, w)
-	run, err := runTrial()
+	run, err := t.trialRunner(ctx, w)()
 	if err != nil || r.tally(run).Met() {
 		return run, err
 	}
-	switch {
-	case unfetched(run) || r.networked && fetchFailed().Match(run.Log.Data) || len(t.history.get().Flaky) > 0:
-		return r.recheck(run, t.laterRunner(ctx, r, w, run))
-	case r.doubtful(run, r.tally(run)):
+	return t.weighBeside(r, run, t.laterRunner(ctx, r, w, run))
+}
+
+// weighBeside returns the run that stands for such a trial whose first has failed.
+func (t *Tests) weighBeside(r *referee, run *Run, runLater func() (*Run, error)) (*Run, error) {
+	mayRepeat := func() bool {
+		return unfetched(run) || r.networked && fetchFailed().Match(run.Log.Data) || len(t.history.get().Flaky) > 0
+	}
+	if !mayRepeat() {
+		// This may find a flaky test.
+		if err := t.checkControl(r, run); err != nil || !mayRepeat() {
+			return run, err
+		}
+	}
+	return r.recheck(run, runLater)
+}
+
+// checkControl runs the control as often as a failure calls for that is not itself run again.
+func (t *Tests) checkControl(r *referee, failure *Run) error {
+	if r.doubtful(failure, r.tally(failure)) {
 		control, _, err := r.control()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return run, r.tooSlow(run, control)
+		if err := r.tooSlow(failure, control); err != nil {
+			return err
+		}
+	} else if err := t.confirm(r); err != nil {
+		return err
 	}
-	return run, t.confirm(r)
+	return t.sampleSolution(r, failure)
 }
 
 // laterRunner makes the runs after a first that failed. Words in a log, which the processes may have
@@ -161,14 +181,19 @@ func (t *Tests) withSolutionRunning(ctx context.Context, w *Work, use func(*Work
 
 // runPerformed runs the tests beside a fresh run of the solution. Decoys come after a run without, as they do in a trial.
 func (t *Tests) runPerformed(ctx context.Context, w *Work) (run *Run, err error) {
+	started := time.Now()
 	err = t.withSolutionRunning(ctx, w, func(w *Work) (err error) {
+		solving := time.Since(started)
 		if len(t.decoys) > 0 {
 			plain := t.with(t.stage.Task.Tests)
 			plain.decoys = nil
 			_, err = plain.runWork(ctx, w)
 		}
-		if err == nil {
-			run, err = t.runWork(ctx, w)
+		if err != nil {
+			return err
+		}
+		if run, err = t.runWork(ctx, w); err == nil {
+			run.solving = solving
 		}
 		return err
 	})

@@ -50,6 +50,8 @@ type Run struct {
 	Overruled *Tally
 	// setup is how long setup took on the changes, or 0 if it did not run again.
 	setup time.Duration
+	// solving is how long the solution took to run first, for the sake of its processes.
+	solving time.Duration
 	// beside says that it was made among what was left running, and lostService that something which it needs had ended or did not start.
 	beside, lostService bool
 }
