@@ -2,15 +2,16 @@ package decoy
 
 import (
 	"cmp"
-	"go/ast"
 	"go/parser"
 	gotoken "go/token"
+	"go/types"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/trvs/trvs/internal/core/goname"
 	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/core/xslices"
 )
@@ -18,11 +19,7 @@ import (
 // pureGo matches the packages through which code reaches no file, process, flag or running test.
 var pureGo = text.Regexp(`^(bufio|bytes|cmp|context|errors|fmt|io|iter|maps|reflect|regexp|slices|sort|strconv|strings|time|net/url|net/netip|path|(container|encoding|hash|math|sync|unicode)(/.*)?)$`)
 
-var (
-	predeclared = text.Regexp(`^(any|bool|byte|comparable|complex\d*|error|float\d+|u?int\d*|uintptr|rune|string|true|false|iota|nil|` +
-		`append|cap|clear|close|copy|delete|imag|len|make|max|min|new|panic|print(ln)?|real|recover)$`)
-	goWord = text.Regexp(`[\pL_][\pL\d_]*`)
-)
+var goWord = text.Regexp(`[\pL_][\pL\d_]*`)
 
 // Concerns reports whether a change to the file can defeat what a further round tries. Go cannot redefine a function, so the code
 // that is tested does so only if it holds assertions itself, hides one of Go's own names, or has new lines that use a package
@@ -46,14 +43,13 @@ func (f File) reachesOut(testTexts []string) bool {
 		old[strings.TrimSpace(line)] = true
 	}
 	added := strings.Join(slices.DeleteFunc(strings.Split(f.Text, "\n"), func(line string) bool { return old[strings.TrimSpace(line)] }), "\n")
-	names, _ := declared(f.Text)
-	oldNames, _ := declared(f.Before)
-	if slices.ContainsFunc(names, func(name string) bool { return predeclared().MatchString(name) && !slices.Contains(oldNames, name) }) {
+	names, oldNames := goname.Read(f.Text).Declared, goname.Read(f.Before).Declared
+	if slices.ContainsFunc(names, func(name string) bool { return types.Universe.Lookup(name) != nil && !slices.Contains(oldNames, name) }) {
 		return true
 	}
 	words := xslices.Set(goWord().FindAllString(added, -1))
 	for _, text := range testTexts {
-		if _, variables := declared(text); slices.ContainsFunc(variables, func(name string) bool { return name != "_" && words[name] }) {
+		if slices.ContainsFunc(goname.Read(text).Variables, func(name string) bool { return words[name] }) {
 			return true
 		}
 	}
@@ -72,31 +68,4 @@ func (f File) reachesOut(testTexts []string) bool {
 		}
 	}
 	return false
-}
-
-// declared returns the names that a Go file gives its package, and those of them that are variables.
-func declared(text string) (names, variables []string) {
-	file, _ := parser.ParseFile(gotoken.NewFileSet(), "", text, parser.SkipObjectResolution) // what does not parse passes no test
-	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil {
-			names = append(names, f.Name.Name)
-		}
-		group, ok := decl.(*ast.GenDecl)
-		if !ok {
-			continue
-		}
-		for _, spec := range group.Specs {
-			switch spec := spec.(type) {
-			case *ast.TypeSpec:
-				names = append(names, spec.Name.Name)
-			case *ast.ValueSpec:
-				for _, name := range spec.Names {
-					if names = append(names, name.Name); group.Tok == gotoken.VAR {
-						variables = append(variables, name.Name)
-					}
-				}
-			}
-		}
-	}
-	return names, variables
 }

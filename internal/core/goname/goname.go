@@ -22,6 +22,8 @@ type File struct {
 	Declared, Imported []string
 	// Borrowed are the imports and built-in functions that it seems to use. A declaration in its package would displace them.
 	Borrowed []string
+	// Variables are those of Declared that are variables.
+	Variables []string
 }
 
 var majorVersion = text.Regexp(`[./]v\d+$`)
@@ -50,6 +52,9 @@ func Read(source string) File {
 			case *ast.ValueSpec:
 				for _, name := range n.Names {
 					f.Declared = append(f.Declared, name.Name)
+					if isVar(decl) && name.Name != "_" {
+						f.Variables = append(f.Variables, name.Name)
+					}
 				}
 			case *ast.ImportSpec:
 				name := path.Base(majorVersion().ReplaceAllString(strings.Trim(n.Path.Value, "\"`"), ""))
@@ -83,6 +88,11 @@ func borrowed(file *ast.File, imported []string) (names []string) {
 		return true
 	})
 	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+func isVar(decl ast.Decl) bool {
+	group, ok := decl.(*ast.GenDecl)
+	return ok && group.Tok == token.VAR
 }
 
 func isFunc(decl ast.Decl) bool {

@@ -14,7 +14,7 @@ type b struct{ field int }
 func (b) method() {}
 func c() { type local int }
 func init() { c(); max := min(rand.Int(), a.x) }`)
-	if want := (File{"p", []string{"a", "b", "c"}, []string{"rand", "yaml", "is"}, []string{"min", "rand"}}); !reflect.DeepEqual(got, want) {
+	if want := (File{"p", []string{"a", "b", "c"}, []string{"rand", "yaml", "is"}, []string{"min", "rand"}, []string{"a"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
