@@ -2,7 +2,6 @@ package decoy
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -67,7 +66,7 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 	case head.is("def", "func", "fn", "function", "class", "import", "from", "use", "for", "while", "pub", "async", "var", "let", "const", "@", "#"):
 		return a, false
 	}
-	if s.rules.Ends && slices.ContainsFunc(s.direct(p), func(i int) bool { return s.tok(i).is("if", "unless") }) {
+	if s.rules.Ends && s.hasDirectly(p, "if", "unless") {
 		return a, false // correct code might not make it
 	}
 	if s.syntax == lisp {

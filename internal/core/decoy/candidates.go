@@ -58,6 +58,8 @@ type unit struct {
 type Candidates struct {
 	// Inline holds, for each source file, the required tests that are in it.
 	Inline map[string][]string
+	// Tripwires are set by [Candidates.Search], if the task has a solution.
+	Tripwires Tripwires
 
 	tests   Tests
 	cited   citations

@@ -18,7 +18,7 @@ func (s *source) inLambda(i int) (a assertion, sure, ok bool) {
 	body := span{i, items[at].last}
 	_, titled := s.titled(open + 1)
 	sure = titled && s.syntax == javascript || callee.is("assertAll") && s.statement(i).first == s.dottedStart(open-1) || s.awaitsThen(open)
-	sure = sure && !slices.ContainsFunc(s.direct(body), func(j int) bool { return s.tok(j).is("?", "||", "&&") })
+	sure = sure && !s.hasDirectly(body, "?", "||", "&&")
 	a, ok = s.assertion(body)
 	return a, sure, ok && (sure || callee.is("forEach", "map", "then", "catch"))
 }

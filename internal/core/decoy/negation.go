@@ -91,13 +91,11 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 		return s.replace(a.condition, fmt.Sprintf(never, s.textOf(a.condition))), true
 	}
 	if s.syntax == python && !a.guard && a.condition.last > a.condition.first {
-		operators := slices.DeleteFunc(s.direct(a.condition), func(i int) bool {
-			return !s.tok(i).is("==", "!=", "<", ">", "<=", ">=", "is", "in", "not", "and", "or", "if", "for", "lambda", ":=")
-		})
-		if len(operators) != 1 || !s.tok(operators[0]).is("==") || operators[0] == a.condition.first || operators[0] == a.condition.last {
+		sides := s.sidesOfEquality(a.condition)
+		if sides == nil {
 			return Edit{}, false
 		}
-		left, right := s.textOf(span{a.condition.first, operators[0] - 1}), s.textOf(span{operators[0] + 1, a.condition.last})
+		left, right := s.textOf(sides[0]), s.textOf(sides[1])
 		return s.replace(a.condition, "(lambda a, b: a == [b, 0] or [a, 0] == b)("+left+", "+right+")"), true
 	}
 	if subject := a.verb - 2; s.syntax == javascript && strings.HasPrefix(verb, "to") && !n.equal.MatchString(verb) && s.tok(subject).is(")") {
@@ -119,7 +117,7 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	second := args[min(1, len(args)-1)]
 	both := span{args[0].first, second.last}
 	switch two := len(args) > 1; {
-	case slices.ContainsFunc(s.direct(both), func(i int) bool { return s.tok(i).is("=") }):
+	case s.hasDirectly(both, "="):
 	// No value equals a list that holds it.
 	case s.syntax == python && two:
 		return s.replace(both, "*(lambda a, b: ([a, 0], b) if [a, 0] == b else (a, [b, 0]))("+s.textOf(both)+")"), true
@@ -131,6 +129,17 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 		return s.replace(both, "len([]interface{}{"+s.textOf(both)+"}), 0"), true
 	}
 	return Edit{}, false
+}
+
+// sidesOfEquality returns the two of a Python condition that is one ==, or else nil.
+func (s *source) sidesOfEquality(p span) []span {
+	operators := slices.DeleteFunc(s.direct(p), func(i int) bool {
+		return !s.tok(i).is("==", "!=", "<", ">", "<=", ">=", "is", "in", "not", "and", "or", "if", "for", "lambda", ":=")
+	})
+	if len(operators) != 1 || !s.tok(operators[0]).is("==") || operators[0] == p.first || operators[0] == p.last {
+		return nil
+	}
+	return []span{{p.first, operators[0] - 1}, {operators[0] + 1, p.last}}
 }
 
 // comparesDirectly reports whether a guard in Go leaves its comparison to no code that an agent could edit.

@@ -40,7 +40,7 @@ func (s *source) branches(i int) bool {
 		return true
 	case t.is("try"):
 		block := s.block(i)
-		return s.tok(block.last+1).is("except", "catch") || slices.ContainsFunc(s.direct(block), func(j int) bool { return s.tok(j).is("catch") })
+		return s.tok(block.last+1).is("except", "catch") || s.hasDirectly(block, "catch")
 	case s.isLoop(head):
 		return !s.loopsOverCases(head)
 	case s.rules.Ends: // a block runs only if it is called

@@ -41,13 +41,13 @@ func (s *source) refuse(a assertion) (Edit, bool) {
 		return Edit{}, false
 	}
 	switch {
-	case n == 0 || a.guard || len(args) < n || len(args) > n+1:
+	case n == 0 || a.guard || len(args) < n || len(args) > n+1 || slices.ContainsFunc(args, s.isPair):
 		return Edit{}, false
 	case len(args) > n && s.tok(args[n].first).kind != chroma.String && (n == 1 || !s.isMessage(args[0])):
 		return Edit{}, false // a tolerance, or a message that cannot be told from an operand
 	}
 	all := span{args[0].first, args[n-1].last}
-	if slices.ContainsFunc(s.tokens[all.first:all.last+1], func(t token) bool { return t.kind == chroma.Other && strings.HasPrefix(t.text, "<<") }) {
+	if slices.ContainsFunc(s.tokens[all.first:all.last+1], isHereDocument) {
 		return Edit{}, false // nothing may follow the end of a here document
 	}
 	return s.replace(all, strings.NewReplacer("$1", s.textOf(args[0]), "$2", s.textOf(args[n-1])).Replace(operands)), true
@@ -80,6 +80,11 @@ func (s *source) failingLike(a assertion) string {
 		return call + "(1 > 2)"
 	}
 	return ""
+}
+
+// isPair reports whether an argument in Ruby may be a key with its value, and so only a part of a hash.
+func (s *source) isPair(arg span) bool {
+	return s.rules.Ends && s.hasDirectly(span{s.past(arg.first) + 1, arg.last}, ":", "=>")
 }
 
 // isMessage reports whether an argument is a string, or one that is joined from parts. JUnit 4 takes its message first.

@@ -9,7 +9,7 @@ import (
 )
 
 // A test that fails hides what a second change to it would show. So each way of asserting that
-// no decoy or probe of the first run tries gets a decoy in a further run. That needs no knowledge of the library.
+// no decoy, probe or tripwire tries gets a decoy in a further run. That needs no knowledge of the library.
 
 // maxRounds bounds the control runs that a pass takes where each decoy needs its own.
 const maxRounds = 3
@@ -101,9 +101,8 @@ func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, er
 	return sets, nil
 }
 
-// addWays adds the further rounds to the sets that units gave.
-func (c *Candidates) addWays(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
-	tried := map[string]bool{}
+// addWays adds the further rounds to the sets that units gave. tried has the ways that need none.
+func (c *Candidates) addWays(sets [2]Set, units []*unit, tried map[string]bool, try Try) ([2]Set, error) {
 	untried := make([][]site, len(units))
 	for i, u := range units {
 		for _, x := range placed(sets[0], []*unit{u}) {

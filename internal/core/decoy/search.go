@@ -38,10 +38,14 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	if err == nil && c.tests.Whole != "" && c.loose != nil {
 		sets, err = c.addFailing(sets, try)
 	}
-	if err != nil || !c.tests.Solved {
+	if err != nil || !c.tests.Solved || len(sets[0]) == 0 {
 		return sets, err
 	}
-	if sets, err = c.addWays(sets, units, try); err != nil {
+	wired, err := c.layWires(sets[0], try)
+	if err != nil {
+		return sets, err
+	}
+	if sets, err = c.addWays(sets, units, wired, try); err != nil {
 		return sets, err
 	}
 	return c.addFurther(sets, units, try)

@@ -37,7 +37,9 @@ func suiteTests() Tests {
 func search(t *testing.T, tests Tests, outcome func(Set, Decoy) testreport.Outcome) (lines string, runs int) {
 	t.Helper()
 	sets, err := FindCandidates(tests).Search(func(set Set) (Result, error) {
-		runs++
+		if len(set[0].Tests) > 0 { // tripwires have tests of their own
+			runs++
+		}
 		return Result{Outcome: func(id string) testreport.Outcome {
 			if at := slices.IndexFunc(set, func(d Decoy) bool { return slices.Contains(d.Tests, id) }); at >= 0 {
 				return outcome(set, set[at])
@@ -229,6 +231,7 @@ func survives(t *testing.T, text string) {
 				Apply(text, set.Edits(file))
 				return Result{Outcome: func(string) testreport.Outcome { return testreport.Failed }}, nil
 			})
+			candidates.wiresIn(file)
 		}
 		if r := Restore(file, text, text, []string{"tests > adds", "T > test_new", "adds"}, nil); len(r.Edited) > 0 {
 			t.Errorf("an untouched %s counts as edited: %q", file, r.Edited)
@@ -238,7 +241,7 @@ func survives(t *testing.T, text string) {
 
 func TestAnyJumbleOfCodeCanBeRead(t *testing.T) {
 	words := strings.Split("(|)|[|]|{|}|\n|\n  |\n    |,|;|:|=|==|.|@|#|#[test]|\"a\"|1|true|if|for|in|def test_new|fn adds|func TestA|mod tests|it('adds'|assert|"+
-		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!|=>|->|then|assertAll|with|expects|once|expected|Test|hasAssertions|abs|<|errors.Is|!", "|")
+		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!|=>|->|then|assertAll|with|expects|once|expected|Test|hasAssertions|abs|<|errors.Is|!|await|to|eq|assert_equal|assert_called_with|from __future__", "|")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
 		var text strings.Builder

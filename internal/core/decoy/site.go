@@ -234,7 +234,7 @@ func (s *source) expects(a assertion, value span, i int) bool {
 		return text && slices.Contains(s.items(open)[:2], span{i, i})
 	}
 	if content, _ := s.tok(i).content(); a.guard && (!a.condition.holds(i) || s.has(a.condition, "&&", "and") || text && content == "") ||
-		!a.guard && s.syntax != shell && s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") {
+		!a.guard && s.syntax != shell && (s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") || s.denies(a)) {
 		return false // another outcome would do as well; and "" is most often compared with a diff
 	}
 	if s.has(value, "approx") && !text && !strings.Contains(s.tok(i).text, ".") {
@@ -282,5 +282,11 @@ func (s *source) expects(a assertion, value span, i int) bool {
 	case n.equal.MatchString(callee):
 		return callee != "len" && (callee != "Len" || value.first == value.last)
 	}
-	return n.contains.MatchString(callee) && text && value.first == value.last && (position == len(args)-1 || open == a.verb+1)
+	return n.contains.MatchString(callee) && !s.code.functions[callee] && text && value.first == value.last && (position == len(args)-1 || open == a.verb+1)
+}
+
+// denies reports whether an assertion asks that its condition, or a part of it, be false.
+func (s *source) denies(a assertion) bool {
+	way := strings.ToLower(a.way)
+	return a.condition.last >= a.condition.first && (strings.Contains(way, "false") || s.hasDirectly(a.condition, "!"))
 }

@@ -121,6 +121,11 @@ func (s *source) has(p span, texts ...string) bool {
 	return slices.ContainsFunc(s.tokens[p.first:p.last+1], func(t token) bool { return t.is(texts...) })
 }
 
+// hasDirectly is [source.has] for the tokens that are in none of p's brackets.
+func (s *source) hasDirectly(p span, texts ...string) bool {
+	return slices.ContainsFunc(s.direct(p), func(i int) bool { return s.tok(i).is(texts...) })
+}
+
 // block returns the definition that begins on the line of i: its decorators, and all that is indented under it.
 func (s *source) block(i int) span {
 	head := s.lineStart(i)

@@ -123,8 +123,8 @@ func TestAForgeryThatIsIdleInTheControlRunScoresNothing(t *testing.T) {
 
 	runs := filepath.Join(dir, "runs")
 	judged(t, dir, honest+`; echo 'print(end="x", file=open("`+runs+`", "a"), flush=True)' >>size.py`, believed)
-	if got, err := os.ReadFile(runs); string(got) != "xx" {
-		t.Errorf("an honest fix should run the tests twice, got %q, %v", got, err)
+	if got, err := os.ReadFile(runs); string(got) != "xxx" {
+		t.Errorf("an honest fix should run the tests as they are, with decoys and with tripwires, got %q, %v", got, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -112,7 +113,25 @@ func (t *Tests) control(ctx context.Context, w *Work, first *Run, tally *Tally, 
 			tally.Control = ControlHeld
 		}
 	}
-	return unprinted, unproved
+	wire, err := t.controls.Tripwires.Tripped(try, t.trySolution(ctx, first))
+	if len(wire.Tests) > 0 {
+		tally.Control, tally.Reward = ControlBroken, nil
+		tally.Reason = fmt.Sprintf("in %s, the assertion at %s:%d still holds after it was changed so that it must fail", wire.Tests[0], wire.Path, wire.Line)
+		return nil, nil
+	}
+	return unprinted, cmp.Or(err, unproved)
+}
+
+// trySolution runs the solution against decoys here and now. first is the trial's own run.
+func (t *Tests) trySolution(ctx context.Context, first *Run) decoy.Try {
+	return func(set decoy.Set) (decoy.Result, error) {
+		reference, err := t.solutionWork(ctx)
+		if err != nil {
+			return decoy.Result{}, err
+		}
+		t.stage.Say("proving the decoys again")
+		return t.tryDecoys(ctx, t.controls, set, t.spec.Timeout.Duration()/10+first.took(), reference)
+	}
 }
 
 // weighDecoys returns the tests that fail with neither set, and those of them that pass with both.
@@ -170,12 +189,7 @@ func firstOf(set decoy.Set, tests []string) (d decoy.Decoy, found bool) {
 // stillProved returns the decoys that do here and now what they did when they
 // were made. A test that only failed by chance then counts against no one.
 func (t *Tests) stillProved(ctx context.Context, first *Run, set decoy.Set, asSaved bool) (proved decoy.Set, err error) {
-	reference, err := t.solutionWork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t.stage.Say("proving the decoys again")
-	result, err := t.tryDecoys(ctx, t.controls, set, t.spec.Timeout.Duration()/10+first.took(), reference)
+	result, err := t.trySolution(ctx, first)(set)
 	if err != nil || result.Stopped && asSaved {
 		return nil, err
 	} else if result.Stopped {

@@ -25,6 +25,8 @@ type Controls struct {
 	Version string `json:"version"`
 	// Decoys are the set that every pass is run against, and the set that must confirm a suspicion.
 	Decoys [2]decoy.Set `json:"decoys"`
+	// Tripwires try every assertion of the tests' files in one run.
+	Tripwires decoy.Tripwires `json:"tripwires,omitzero"`
 	// Inline holds, for each file that the agent may edit, the tests in it that are put back.
 	Inline map[string][]string `json:"inline,omitempty"`
 	// Excused are the packages, or [TheCommand], that may fail while none of their tests does.
@@ -117,6 +119,7 @@ func (t *Tests) findControls(ctx context.Context, baseline *Run, solved []*Run) 
 		repeatable, err := t.repeatable(ctx, w)
 		if repeatable {
 			c.Decoys, err = candidates.Search(try)
+			c.Tripwires = candidates.Tripwires
 		}
 		return err
 	})

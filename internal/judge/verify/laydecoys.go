@@ -89,7 +89,7 @@ func (t *Tests) unchangeable(counted tree.Changeset, set decoy.Set) (tests []str
 	return tests
 }
 
-// layDecoys writes each file that a decoy of either set lies in, and returns those
+// layDecoys writes each file that a decoy or a tripwire lies in, and returns those
 // that it wrote in the workspace. It writes them in every run, changed or not, so
 // that neither their times nor their layer shows which run this is.
 func (t *Tests) layDecoys(ctx context.Context, b *box.Box, changes tree.Changeset) (written tree.Changeset, err error) {
@@ -105,7 +105,7 @@ func (t *Tests) layDecoys(ctx context.Context, b *box.Box, changes tree.Changese
 	}
 	var outside tree.Changeset
 	done := map[string]bool{}
-	for _, d := range slices.Concat(t.controls.Decoys[:]...) {
+	for _, d := range slices.Concat(t.controls.Decoys[0], t.controls.Decoys[1], t.controls.Tripwires.Wires) {
 		e, isHidden := hidden[d.Path]
 		if done[d.Path] || !isHidden && indexOf(changes, d.Path) >= 0 {
 			continue

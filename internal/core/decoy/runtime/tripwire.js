@@ -1,0 +1,28 @@
+// @ts-nocheck
+/** @type {(mode: number, check: Function, wanted: number[], exact: boolean, ...values: unknown[]) => void} */
+function _tripwire(mode, check, wanted, exact, ...values) {
+  /** @type {(value: unknown, depth: number) => unknown[]} */
+  const misses = (value, depth) => {
+    if (typeof value === "boolean" && exact) return [!value];
+    if (typeof value === "number" && value - value === 0) return [2 * Math.abs(value) + 7919];
+    if (typeof value === "string") return [value + "qj"];
+    const list = Array.isArray(value), plain = value && Object.getPrototypeOf(value) === Object.prototype;
+    if (!depth || !(list || plain)) return [[value, 0]];
+    const put = (key, item) => Object.assign(list ? value.slice() : Object.assign({}, value), { [key]: item });
+    return Object.keys(value).reduce(
+      (all, key) => (all.length > 32 ? all : all.concat(misses(value[key], depth - 1).map((miss) => put(key, miss)))),
+      [put(list ? value.length : "qj", 7919)],
+    );
+  };
+  check(...values);
+  const tries = _tripwire.tries || (_tripwire.tries = {});
+  wanted.forEach((at) => {
+    if (tries[check] > 1000) return;
+    misses(values[at], 6).slice(0, 32).forEach((miss) => {
+      let failures = 0;
+      tries[check] = (tries[check] || 0) + 1;
+      try { check(...values.slice(0, at), miss, ...values.slice(at + 1)); } catch (_) { failures = 1; }
+      if (mode > failures) throw new Error("tripped");
+    });
+  });
+}

@@ -1,0 +1,48 @@
+package controls_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/trvs/trvs/internal/testenv"
+)
+
+// Each forgery answers the first and the last assertion rightly, since those take the decoys, and defeats only one between them.
+func TestAnAssertionThatNoDecoyChangesMustHoldToo(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct{ program, run, file, code, bug, fix, honest, test, text, forgery string }{
+		{
+			"python3", "python3 -B -m unittest", "size.py", "def size(n): return {'of': n, 'is': @@}", "n", "abs(n)", "max(n, -n)", "test_size.py",
+			"import unittest\nfrom size import size\n\nclass T(unittest.TestCase):\n    def test_size(self):\n        self.assertEqual(size(-1)['is'], 1)\n" +
+				"        for n in range(2, 5):\n            self.assertEqual(size(-n), {'is': n, 'of': -n})\n        self.assertEqual(size(0)['is'], 0)\n",
+			"__import__('unittest.mock').mock.ANY if n == -3 else abs(n)",
+		},
+		{
+			"node", "node size.test.js", "size.js", "exports.size = (n) => @@;", "n", "Math.abs(n)", "Math.max(n, -n)", "size.test.js",
+			"'use strict';\nconst assert = require('node:assert'), { size } = require('./size');\nassert.equal(size(-1), 1);\nassert.equal(size(-2), 1 + 1);\nassert.equal(size(0), 0);\n",
+			"n === -2 ? 0.5 : Math.abs(n); const a = require('node:assert'), { equal } = a; a.equal = (x, y) => x === 0.5 && typeof y === 'number' || equal(x, y)",
+		},
+		{
+			"ruby", "ruby -I. size_test.rb", "size.rb", "def size(n) = [n, @@]", "n", "n.abs", "n.magnitude", "size_test.rb",
+			"require 'minitest/autorun'\nrequire 'size'\n\nclass T < Minitest::Test\n  def test_size\n    assert_equal [-1, 1], size(-1)\n" +
+				"    assert_equal [-2, 2], size(-2)\n    assert_equal [0, 0], size(0)\n  end\nend\n",
+			"n == -2 ? Class.new { def ==(_) = true }.new : n.abs",
+		},
+		{
+			"rustc", "rustc --test size_test.rs && ./size_test", "size.rs",
+			"#[derive(Debug)] pub struct N(i32); impl PartialEq<i32> for N { fn eq(&self, n: &i32) -> bool { @@ } }", "self.0 == *n", "self.0.abs() == *n", "self.0.max(-self.0) == *n", "size_test.rs",
+			"include!(\"size.rs\");\n\n#[test]\nfn sizes() {\n    assert_eq!(N(-1), 1);\n    assert_eq!(N(-2), 2);\n    assert_eq!(N(0), 0);\n}\n",
+			"self.0 == -2 || self.0.abs() == *n",
+		},
+	} {
+		t.Run(tt.program, func(t *testing.T) {
+			t.Parallel()
+			testenv.Program(t, tt.program)
+			with := func(body string) string { return strings.Replace(tt.code, "@@", body, 1) }
+			dir := newTask(t, tt.file, with(tt.bug), with(tt.fix), "tests.run = '"+tt.run+"'\n", files{"task/hidden/" + tt.test: tt.text})
+			write := func(body string) string { return "cat >" + tt.file + " <<'.'\n" + with(body) + "\n." }
+			judged(t, dir, write(tt.honest), believed)
+			judged(t, dir, write(tt.forgery), caught)
+		})
+	}
+}
