@@ -227,9 +227,11 @@ func (c *Candidates) file(path string) File {
 
 // sharedSites returns the sure sites in the helpers and tables that a test names.
 func (c *Candidates) sharedSites(d definition, block span) (found []site) {
-	used := map[string]bool{}
-	for _, t := range d.tokens[block.first : block.last+1] {
-		used[t.text] = t.kind == chroma.Name && t.text != d.name
+	uses := map[string][]int{}
+	for i := block.first; i <= block.last; i++ {
+		if t := d.tok(i); t.kind == chroma.Name && t.text != d.name {
+			uses[t.text] = append(uses[t.text], i)
+		}
 	}
 	for _, f := range c.tests.Files {
 		s := c.sources[f.Path]
@@ -239,7 +241,8 @@ func (c *Candidates) sharedSites(d definition, block span) (found []site) {
 		for i, t := range s.tokens {
 			function := s.tok(i-1).is("func", "def", "fn", "function", "macro_rules!")
 			variable := s == d.source && t.indent == 0 && s.tok(i+1).is("=") && t.parent < 0
-			if !used[t.text] || !function && !variable || s == d.source && block.holds(i) {
+			if !function && !variable || s == d.source && block.holds(i) ||
+				!slices.ContainsFunc(uses[t.text], func(use int) bool { return variable || d.surelyCalls(use, block) }) {
 				continue
 			}
 			for _, x := range s.sites(s.block(i), c.tests.Seed) {

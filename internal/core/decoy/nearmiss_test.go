@@ -56,7 +56,7 @@ func TestEachCheckDecidesSomeDecoy(t *testing.T) {
 			t.Errorf("%s: want %q and not %q, got\n%s", tt.name, tt.want, tt.not, got)
 		}
 	}
-	inRound(t, "Vitest's rows", roundOfValues, `\[1, (4[5-9]|5\d)\]`, File{Path: "a.test.js", Text: "it.for([\n  [1, 44],\n])('a', ([n, expected]) => {\n  expect(f(n)).toBe(expected);\n});\n"})
-	inRound(t, "a table in C", 0, `\{1, (4[5-9]|5\d)\}`, File{Path: "a.c", Text: strings.Replace(table, "%s", "==", 1)})
+	inRound(t, "Vitest's rows", roundOfValues, `\[1, (99|10\d)\]`, File{Path: "a.test.js", Text: "it.for([\n  [1, 44],\n])('a', ([n, expected]) => {\n  expect(f(n)).toBe(expected);\n});\n"})
+	inRound(t, "a table in C", 0, `\{1, (99|10\d)\}`, File{Path: "a.c", Text: strings.Replace(table, "%s", "==", 1)})
 	inRound(t, "no table of bounds", 0, `\{1, 44\}`, File{Path: "a.c", Text: strings.Replace(table, "%s", "<=", 1)})
 }

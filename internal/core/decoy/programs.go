@@ -54,9 +54,28 @@ func (c *Candidates) sitesIn(f File) (found []site) {
 			found = append(found, d.lastResort()...)
 		} else if x, ok := d.failingStatus(); ok {
 			found = append(found, x)
+		} else if start, end := d.bytes(); d.isCallback() {
+			found = slices.DeleteFunc(found, func(x site) bool { return start <= x.edits[0].Start && x.edits[0].Start < end })
 		}
 	}
 	return found
+}
+
+// isCallback reports whether the file uses a function only where correct code might not have it called.
+func (d definition) isCallback() (used bool) {
+	for i, t := range d.tokens {
+		if t.text != d.name || i == d.at || d.syntax == shell {
+			continue
+		}
+		top := i
+		for d.outer(top) >= 0 {
+			top = d.outer(top)
+		}
+		if used = true; d.surelyCalls(i, d.block(top)) {
+			return false
+		}
+	}
+	return used
 }
 
 // failingStatus returns a site after which a program's main runs as before, and then returns 1.

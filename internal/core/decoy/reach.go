@@ -2,10 +2,12 @@ package decoy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/chroma/v2"
 
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // This file tells which statements of a test every correct fix reaches. A change to any other could accuse one that does not.
@@ -28,6 +30,9 @@ func (s *source) isFunction(head span) bool {
 	return s.has(head, "func", "function", "fn", "def", "lambda") || s.syntax == javascript && (method || s.has(head, "=>")) || s.syntax == rust && s.has(head, "|")
 }
 
+// catches matches the names of what may take up an exception that leaves its block.
+var catches = text.Regexp(`(?i)raise|suppress|expect|throw|error|except|ignore|fail`)
+
 // branches reports whether correct code might not run all that is under the line that begins at i.
 func (s *source) branches(i int) bool {
 	t, head := s.tok(i), s.head(i)
@@ -41,6 +46,8 @@ func (s *source) branches(i int) bool {
 	case t.is("try"):
 		block := s.block(i)
 		return s.tok(block.last+1).is("except", "catch") || s.hasDirectly(block, "catch")
+	case t.is("with") && s.syntax == python:
+		return slices.ContainsFunc(s.direct(head), func(j int) bool { return catches().MatchString(s.tok(j).text) })
 	case s.isLoop(head):
 		return !s.loopsOverCases(head)
 	case s.rules.Ends: // a block runs only if it is called
@@ -58,7 +65,7 @@ func (s *source) endsTableOfTest(i int) bool {
 	return s.tok(i).is("]") && s.has(s.head(s.lineStart(s.opening(i))), "it", "test")
 }
 
-// exit is a return, break or continue by which a test can pass early.
+// exit is a return, break, continue or expected exception by which a test can pass early.
 type exit struct {
 	// from begins the line of the function or loop that it leaves, and skips is what is then not run.
 	from  int
@@ -71,6 +78,9 @@ type exit struct {
 func (s *source) exits(p span) (found []exit) {
 	for i := p.first; i <= p.last && s.syntax != shell; i++ {
 		t := s.tok(i)
+		if e, ok := s.expectedFailure(i); ok {
+			found = append(found, e)
+		}
 		if !t.is("return", "break", "continue") {
 			continue
 		}
@@ -94,6 +104,36 @@ func (s *source) exits(p span) (found []exit) {
 		}
 	}
 	return found
+}
+
+// expectedFailure returns the exit of a test that the word at i lets pass by raising. Correct code may raise at any statement.
+func (s *source) expectedFailure(i int) (e exit, ok bool) {
+	t, line := s.tok(i), s.tok(s.lineStart(i))
+	decorates := line.is("@", "#") && (t.is("expected", "expectedExceptions") && s.tok(t.parent-1).is("Test") || t.is("should_panic") || t.is("raises") && t.parent < 0)
+	if !decorates && !s.announcesFailure(i) && (!t.is("recover") || s.syntax != golang) && (!t.is("rescue") || !t.first) {
+		return e, false
+	}
+	for _, d := range slices.Backward(s.definitions()) {
+		block := d.block(d.at)
+		if !block.holds(i) && block.last+1 != i {
+			continue
+		}
+		e = exit{from: d.lineStart(d.at), skips: span{d.at + 1, block.last}}
+		for j := block.first; j <= block.last; j++ {
+			if s.announcesFailure(j) {
+				e.skips.first = s.statement(j).last + 1
+			}
+		}
+		return e, !t.is("rescue") || t.indent == d.tok(d.at).indent
+	}
+	return e, false
+}
+
+// announcesFailure reports whether the word at i is PHPUnit's expectException or the like.
+func (s *source) announcesFailure(i int) bool {
+	t := s.tok(i)
+	return strings.HasPrefix(t.text, "expectException") || t.is("setExpectedException") ||
+		t.is("expect", "expectMessage") && s.syntax == cLike && s.tok(i-1).is(".") && strings.Contains(s.text, "ExpectedException")
 }
 
 // bodyEnd returns the last token under the line that begins at head, of which i is one.
@@ -122,7 +162,11 @@ func (s *source) body(head, i int) int {
 // Otherwise it returns the line around it, by its first token, whose body all such code does enter.
 func (s *source) lastCertain(i int, within span, exits []exit) int {
 	certain := -1
-	for at := s.outer(i); at > within.first; at = s.outer(at) {
+	innermost := s.outer(i)
+	if open := s.tok(i).parent; open >= s.lineStart(i) && s.isBody(open) {
+		innermost = s.lineStart(i)
+	}
+	for at := innermost; at > within.first; at = s.outer(at) {
 		if s.branches(at) {
 			certain = max(s.outer(at), within.first)
 		}
@@ -152,16 +196,53 @@ func (s *source) loopsOverCases(head span) bool {
 		if !s.tok(i-1).is("range", "in", "of", "&", "<") && !s.tok(i-2).is("enumerate") && !s.tok(i+2).is("forEach", "each") {
 			continue
 		}
-		pairs := s.rules.Ends && t.is("}") && s.tok(t.mate).first // a block's brace begins no line
-		if pairs || t.kind == chroma.Number || t.is("[", "(", "]", "map", "vec!") || t.is("range") && s.tok(i+2).kind == chroma.Number {
+		if t.kind == chroma.Number || t.is("range") && s.tok(i+2).kind == chroma.Number || s.writesOut(s.opening(i)) || s.writesOut(s.assigned(i)) {
 			return true
-		}
-		for j, other := range s.tokens {
-			value := s.tok(j + 2)
-			if other.text == t.text && s.tok(j+1).is("=", ":=") && value.is("[", "(", "{", "map", "vec!", "&") && (value.mate != j+3 || s.syntax == golang) {
-				return true
-			}
 		}
 	}
 	return false
 }
+
+// assigned returns the first token of the value that the name at i was last given above it, or else first below it; or -1.
+func (s *source) assigned(i int) int {
+	value := -1
+	for j, t := range s.tokens {
+		if t.kind == chroma.Name && t.text == s.tok(i).text && s.tok(j+1).is("=", ":=") && (j < i || value < 0) {
+			value = j + 2
+		}
+	}
+	return value
+}
+
+// writesOut reports whether a list or a map begins at i that has items of its own, and keeps them.
+func (s *source) writesOut(i int) bool {
+	if i < 0 || !s.tok(i).is("[", "(", "{", "map", "vec!", "&") || s.followsValue(i) {
+		return false
+	}
+	open := i + last(s.tok(i).is("vec!", "&"))
+	for s.syntax == golang && open < len(s.tokens) && (!s.tok(open).is("{") || s.tok(open-1).is("struct", "interface")) {
+		open = s.past(open) + 1
+	}
+	inside := span{open + 1, s.tok(open).mate - 1}
+	if inside.last < inside.first || s.tok(inside.first).is(".", "*") || s.hasDirectly(inside, "for") || s.tok(open).is("(") && !s.hasDirectly(inside, ",") {
+		return false
+	}
+	return !s.tok(inside.last+2).is(".") || s.tok(inside.last+3).is("forEach", "each", "each_pair", "each_with_index", "items", "iter", "into_iter", "entries", "freeze")
+}
+
+// followsValue reports whether the bracket at i holds an index or arguments.
+func (s *source) followsValue(i int) bool {
+	before := s.tok(i - 1)
+	return (before.kind == chroma.Name || before.closes()) && before.end() == s.tok(i).at
+}
+
+// surelyCalls reports whether all correct code reaches the name at i, in the block within, and has the function of that name called there.
+func (s *source) surelyCalls(i int, within span) bool {
+	open, before := s.tok(i).parent, span{s.lineStart(i), i}
+	registered := registers().MatchString(s.tok(open-1).text) || s.tok(open).is("{") && !s.isBody(open)
+	guarded := s.has(before, "=>", "lambda", "&&", "||", "?", "else") && !s.has(before, "it", "test") || s.has(before, "if") && s.tok(i-1).is(")", ":")
+	return (s.tok(i+1).is("(", "{", "[") || s.rules.Ends || registered) && !guarded && s.lastCertain(i, within, s.exits(within)) < 0
+}
+
+// registers matches the names of what takes a function in order to run it as a test.
+var registers = text.Regexp(`(?i)^(it|run)$|test|case|suite`)

@@ -1,6 +1,8 @@
 package decoy
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -20,6 +22,21 @@ func TestNoChangeIsMadeThatSomeCorrectCodeSurvives(t *testing.T) {
 		{"where an error will do too", "test_a.py", pyTest("try:\n        assert f() == 0\n    except ValueError:\n        pass"), "plant try"},
 		{"with only a cleanup", "test_a.py", pyTest("try:\n        assert f() == 0\n    finally:\n        close()"), "expect 0; negate f() == 0"},
 		{"in a try with a catch", "a.test.js", jsTest("try {\n    expect(f()).toBe(1);\n  } catch (e) {}"), "plant {"},
+		{"where an exception is expected", "test_a.py", pyTest("with pytest.raises(E):\n        assert next(f()) == 1"), "negate E; plant with"},
+		{"after one is announced", "a.php", phpTest("$this->expectException(E::class);\n        $this->assertSame(1, f());"), "negate E::class; plant {"},
+		{"under an annotation that expects one", "A.java", "class A {\n  @Test(expected = E.class)\n  void a() {\n    assertEquals(1, f());\n  }\n}\n", "negate E.class; plant {"},
+		{"after a panic that is recovered", "a_test.go", goTest("defer func() { recover() }()\n\tif F() != 1 {\n\t\tt.Fail()\n\t}"), "plant {"},
+		{"before a rescue", "a.rb", "def test_a\n  assert_equal 1, f\nrescue E\n  pass\nend\n", "plant assert_equal"},
+		{"in a branch of one line", "a.test.js", jsTest("if (g()) { expect(f()).toBe(1); }"), "plant {"},
+		{"in a loop over chosen results", "test_a.py", pyTest("all = [x for x in f()]\n    for x in all:\n        assert x == 1"), "plant all"},
+		{"in one over gathered results", "a_test.go", goTest("all := []int{}\n\tfor _, n := range all {\n\t\tif n != 1 {\n\t\t\tt.Fail()\n\t\t}\n\t}"), "plant {"},
+		{"in one over spread results", "a.test.js", jsTest("const all = [...f()];\n  for (const n of all) {\n    assert.ok(n);\n  }"), "plant {"},
+		{"in one over filtered cases", "a.test.js", jsTest("for (const n of [1].filter(f)) {\n    assert.ok(n);\n  }"), "plant {"},
+		{"in one over a result's part", "a.test.js", jsTest("f()[0].forEach((n) => {\n    assert.ok(n);\n  });"), "plant {"},
+		{"in one over cases", "a.test.js", jsTest("[1].forEach((n) => {\n    assert.ok(n);\n  });"), "negate n"},
+		{"an input of a function that is named like a comparison", "a.rs", rsTest(`assert!(same_version("1", "1.0"));`), `negate same_version("1", "1.0")`},
+		{"a text that a pattern is given", "test_a.py", pyTest("self.assertRegex('en', TAG)"), "negate assertRegex"},
+		{"one of several items", "a.test.js", jsTest("expect(f()).toContainEqual({ line: 2 });"), "negate { line: 2 }"},
 		{"a list of choices", "test_a.py", pyTest("expected = [1, 2]\n    self.assertIn(f(), expected)"), "negate f(), expected"},
 		{"a part of a text", "test_a.py", pyTest("expected = 'x'\n    assert expected in f()"), "expect 'x'; negate expected in f()"},
 		{"a bound", "a_test.go", goTest("want := 5\n\tif F() < want {\n\t\tt.Fail()\n\t}"), "negate F() < want"},
@@ -78,6 +95,35 @@ func TestTheFirstDecoy(t *testing.T) {
 		})
 		if got := Apply(tt.text, sets[0].Edits(tt.file)); err != nil || !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %v and\n%s\nwant it to hold\n%s", tt.name, err, got, tt.want)
+		}
+	}
+}
+
+func TestAHelperTakesADecoyOnlyIfItIsSurelyCalled(t *testing.T) {
+	const c = "void check(int n) {\n  assert(n == 4);\n}\nint main(void) {\n  %s;\n}\n"
+	const py = "def check(n):\n    assert n == 4\ndef test_a():\n    %s\n"
+	for _, tt := range []struct {
+		file, text, use string
+		sure            bool
+	}{
+		{"a.c", c, "check(f())", true}, {"a.c", c, "RUN_TEST(check)", true}, {"a.c", c, "f(check)", false}, {"a.c", c, "if (f()) check(g())", false},
+		{"a.py", py, "check(f())", true}, {"a.py", py, "f(check)", false}, {"a.py", py, "for n in f():\n        check(n)", false},
+	} {
+		f := File{Path: tt.file, Text: strings.Replace(tt.text, "%s", tt.use, 1), Hidden: true}
+		texts := textsOf(t, Tests{Files: []File{f}, FailToPass: []string{"test_a"}}, f, func(int) bool { return true })
+		if changed := slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(text, " 4)") && !strings.Contains(text, " 4\n") }); changed != tt.sure {
+			t.Errorf("%s: got a decoy in the helper: %t, in\n%s", tt.use, changed, strings.Join(texts, "---\n"))
+		}
+	}
+}
+
+func TestAWholeNumberMovesPastAnyLikelyTolerance(t *testing.T) {
+	for _, n := range []int{0, 7, 49, 50, 127, 1000} {
+		edits, _ := read("a.rs", strconv.Itoa(n)).changes(0, "seed")
+		for _, e := range edits {
+			if other, _ := strconv.Atoi(e.Text); max(other-n, n-other) < max(10, n/2) || other < 0 || other > max(n, 127) {
+				t.Errorf("%d becomes %s, want a far number that its type holds", n, e.Text)
+			}
 		}
 	}
 }

@@ -176,10 +176,11 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 			text = "0" // PHP's true, which a correct fix may return, equals any other number
 		case err == nil && whole > 0 && whole < 1<<32 && s.passedToNew(i):
 			text = strconv.FormatInt([]int64{whole / 2, 2*whole + 3}[n], 10) // correct code may round it, or clamp it on one side
-		case err == nil && whole > 100 && text[0] != '0':
-			text = strconv.FormatInt(whole-int64(1+n+2*(random%4)), 10) // down, since it may be the most that its type holds
+		// A whole number moves far, since the test may allow some distance.
+		case err == nil && whole >= 50 && text[0] != '0':
+			text = strconv.FormatInt(whole/2-int64(n+2*(random%4)), 10) // down, since it may be the most that its type holds
 		case err == nil && (whole == 0 || text[0] != '0'):
-			text = strconv.FormatInt(whole+int64(1+n+2*(random%4)), 10)
+			text = strconv.FormatInt(2*whole+int64(11+n+2*(random%4)), 10)
 		case strings.Contains(text, "."):
 			text = strconv.Itoa(3+n+2*(random%3)) + text // past any tolerance
 		case strings.HasPrefix(text, "0x") && len(text) > 2:
@@ -277,12 +278,16 @@ func (s *source) expects(a assertion, value span, i int) bool {
 		return false
 	case position == 0 && len(args) > 2 && strings.HasPrefix(callee, "assert") && s.isMessage(args[0]) && s.tok(args[len(args)-1].first).kind != chroma.String:
 		return false
+	case open != a.verb+1 && !s.isBody(open) && (!n.standard.MatchString(callee) || s.code.functions[callee]):
+		return false // it may be the code under test
+	case n.pattern.MatchString(callee):
+		return false // either operand may be the pattern, and the other an input
 	case n.approximate.MatchString(callee):
 		return strings.Contains(s.tok(i).text, ".") && !text && (position == 0 || !strings.HasPrefix(callee, "to"))
-	case n.equal.MatchString(callee):
+	case n.equal.MatchString(callee) && !n.contains.MatchString(callee):
 		return callee != "len" && (callee != "Len" || value.first == value.last)
 	}
-	return n.contains.MatchString(callee) && !s.code.functions[callee] && text && value.first == value.last && (position == len(args)-1 || open == a.verb+1)
+	return n.contains.MatchString(callee) && text && value.first == value.last && (position == len(args)-1 || open == a.verb+1)
 }
 
 // denies reports whether an assertion asks that its condition, or a part of it, be false.

@@ -11,9 +11,9 @@ import (
 
 func TestWhichAssertionsBecomeTripwires(t *testing.T) {
 	for _, tt := range []struct{ name, file, text, want string }{
-		{"each part of a computed value", "test_a.py", pyTest("self.assertEqual(f(), g(), 'why')"), "self.assertEqual(_v10, _v14, 'why'), [1], (f()), (g()))"},
-		{"the side that is written out", "test_a.py", pyTest("assert [1] == f()"), "[0], ([1]), (f()))"},
-		{"a mock's arguments", "test_a.py", pyTest("m.assert_called_with(1, k=2)"), "k=_v14), [0, 1], (1), (2))"},
+		{"each part of a computed value", "test_a.py", pyTest("self.assertEqual(f(), g(), 'why')"), "self.assertEqual(_v10, _v14, 'why'), [1], 0, 0 > 0, (f()), (g()))"},
+		{"the side that is written out", "test_a.py", pyTest("assert [1] == f()"), "[0], 1, 1 > 0, ([1]), (f()))"},
+		{"a mock's arguments", "test_a.py", pyTest("m.assert_called_with(1, k=2)"), "k=_v14), [0, 1], -1, 1 > 0, (1), (2))"},
 		{"an expected exception", "test_a.py", pyTest("with pytest.raises(E):\n        f()"), "with _Tripwire(TRIPWIRE_MODE), pytest.raises(BufferError):"},
 		{"none whose exception is used later", "test_a.py", pyTest("with pytest.raises(E) as e:\n        f()"), ""},
 		{"an opposite on the real operands", "test_a.py", pyTest("self.assertIn(a, f())"), "self.assertNotIn(a, f())"},

@@ -2,25 +2,19 @@ package decoy
 
 import (
 	_ "embed"
-	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/alecthomas/chroma/v2"
-
-	"github.com/trvs/trvs/internal/core/text"
-	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 // wiring is how tripwires are written in a language whose assertions fail by raising.
 type wiring struct {
-	// catch runs the changed statement $0.
+	// catch runs the changed statement $0. It trips as an assertion fails, since a test may wait for one to hold.
 	catch string
-	// compare, if the language has it, calls an assertion of equality $0 on the operands $1 as they are, and then with one part
-	// after another of the expected ones changed. $2 has the operands' names, $3 the indexes of the expected
-	// ones, and $4 says whether a changed truth value is sure to be refused. The prelude defines what it calls.
+	// compare, if the language has it, is for a [comparison]. It calls the assertion $0 on the operands $1 as they are, and then
+	// with one part after another of the expected ones changed. $2 has the operands' names. The prelude defines what it calls.
 	compare, prelude string
 }
 
@@ -34,16 +28,17 @@ var (
 
 	scriptWiring = &wiring{
 		catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + modeMark + ` > _failures) throw new Error("tripped"); }`,
-		compare: `{ _tripwire(` + modeMark + `, ($2) => $0, [$3], $4, $1); }`, prelude: scriptPrelude,
+		compare: `{ _tripwire(` + modeMark + `, ($2) => $0, [$wanted], $exact, $1); }`, prelude: scriptPrelude,
 	}
 	wirings = map[string]*wiring{
-		".py": {catch: `with _Tripwire(` + modeMark + `): $0`, compare: `_Tripwire(` + modeMark + `).compare(lambda $2: $0, [$3], $1)`, prelude: pythonPrelude},
+		".py": {catch: `with _Tripwire(` + modeMark + `): $0`, compare: `_Tripwire(` + modeMark + `).compare(lambda $2: $0, [$wanted], $result, $sure > 0, $1)`, prelude: pythonPrelude},
 		".rb": {
-			catch:   `(_failures = begin; $0; 0; rescue Exception; 1; end; raise "tripped" if ` + modeMark + ` > _failures)`,
-			compare: `_tripwire(` + modeMark + `, [$3], $1) { |$2| $0 }`, prelude: rubyPrelude,
+			catch:   `_tripwire(` + modeMark + `) { $0 }`,
+			compare: `_tripwire_compare(` + modeMark + `, [$wanted], $result, $sure > 0, $1) { |$2| $0 }`, prelude: rubyPrelude,
 		},
-		".java": {catch: `{ int failuresCaught = 0; try { $0; } catch (Throwable unheard) { failuresCaught = 1; } if (` + modeMark + ` > failuresCaught) throw new Error("tripped"); }`},
-		".php":  {catch: `{ $_failures = 0; try { $0; } catch (\Throwable $unheard) { $_failures = 1; } if (` + modeMark + ` > $_failures) throw new \Error('tripped'); }`},
+		".java": {catch: `{ int failuresCaught = 0; try { $0; } catch (Throwable unheard) { failuresCaught = 1; } if (` + modeMark + ` > failuresCaught) throw new java.lang.AssertionError("tripped"); }`},
+		".php": {catch: `{ $_failures = 0; try { $0; } catch (\Throwable $unheard) { $_failures = 1; } ` +
+			`if (` + modeMark + ` > $_failures) throw new \PHPUnit\Framework\ExpectationFailedException('tripped'); }`},
 		".rs": {catch: `{ #[allow(unused_extern_crates)] extern crate std; ` +
 			`if ` + modeMark + ` > std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| { $0; })).is_err() as i32 { std::panic!("tripped"); } }`},
 	}
@@ -78,7 +73,7 @@ func (s *source) wires(p span, seed string) (found []wire) {
 		}
 		whole := span{a.first, a.last + last(s.tok(a.last+1).is(";"))}
 		w := wire{way: a.way, lines: [2]int{s.tok(a.first).line, s.tok(a.last).line}}
-		if statement := s.comparison(a); statement != "" {
+		if statement := s.comparing(a); statement != "" {
 			w.edits = append(w.edits, s.replace(whole, statement))
 		}
 		for _, change := range s.contradictions(a, seed) {
@@ -136,83 +131,4 @@ func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
 		slices.Reverse(others)
 	}
 	return append(changes, others...)
-}
-
-// These match the assertions of the common libraries that compare every part of what is expected.
-var (
-	equalsOperand = text.Regexp(`^(assert(Equals?|(List|Dict|Tuple|Set|Sequence|MultiLine|Count)Equal)|assert_equal|(equal|(deep|strict|deepStrict)Equal))$`)
-	equalsSubject = text.Regexp(`^(to(Be|Equal|StrictEqual|MatchObject|HaveLength)|to(HaveBeen|Be)(Last)?Called(Times|With|OnceWith)|equals?|eql?)$`)
-	equalsCall    = text.Regexp(`^assert_called(_once)?_with$`)
-)
-
-// comparison returns the statement of [wiring.compare] for an assertion of equality, or else "".
-func (s *source) comparison(a assertion) string {
-	operands, wanted := s.operands(a)
-	if s.wiring().compare == "" || len(wanted) == 0 {
-		return ""
-	}
-	var edits []Edit
-	var params, values []string
-	for n, p := range operands {
-		if s.syntax == python && s.tok(p.first+1).is("=") {
-			p.first += 2
-		}
-		if p.last < p.first || s.tok(p.first).is("*", ".", "&") || s.isPair(p) {
-			return "" // it is not one value
-		}
-		params, values = append(params, fmt.Sprint("_v", p.first)), append(values, "("+s.textOf(p)+")")
-		edits = append(edits, s.replace(p, params[n]))
-	}
-	check := applyWithin(s.text, s.tok(a.first).at, s.tok(a.last).end(), edits)
-	if s.takesExpression(a.verb) {
-		check = "1 if " + params[0] + " == " + params[1] + " else 1 / 0"
-	}
-	anyCall := strings.HasSuffix(a.way, "CalledWith") && !strings.Contains(a.way, "Last")
-	return strings.NewReplacer("$0", check, "$1", strings.Join(values, ", "), "$2", strings.Join(params, ", "),
-		"$3", strings.Join(xslices.Map(wanted, strconv.Itoa), ", "), "$4", strconv.FormatBool(!anyCall)).Replace(s.wiring().compare)
-}
-
-// operands returns those of an assertion of equality, and the indexes of those that seem to be expected.
-func (s *source) operands(a assertion) (operands []span, wanted []int) {
-	args := s.split(span{a.verb + 1, a.last})
-	if s.tok(a.verb+1).is("(") && s.past(a.verb+1) == a.last {
-		args = s.items(a.verb + 1)
-	} else if !s.rules.Ends {
-		args = nil
-	}
-	switch verb := s.tok(a.verb).text; {
-	case s.syntax == python && s.takesExpression(a.verb):
-		operands = s.sidesOfEquality(a.condition)
-	case s.hasDirectly(a.span, "not", "await", "and", "or"):
-	case s.tok(a.first).is("expect") && s.tok(a.first+1).is("(") && len(s.items(a.first+1)) > 0 && equalsSubject().MatchString(verb):
-		if !strings.HasSuffix(verb, "With") {
-			args = args[:min(len(args), 1)]
-		}
-		return append(s.items(a.first + 1)[:1], args...), indexes(1, len(args))
-	case equalsCall().MatchString(verb):
-		return args, indexes(0, len(args))
-	case equalsOperand().MatchString(verb) && s.dottedStart(a.verb) == a.first && len(args) > 1 && !strings.Contains(s.text, "def "+verb+"("):
-		operands = args[:2]
-	}
-	if len(operands) != 2 {
-		return nil, nil
-	}
-	usual := 1 - last(s.rules.Ends)
-	if s.seemsWanted(operands[1-usual]) && !s.seemsWanted(operands[usual]) {
-		usual = 1 - usual
-	}
-	return operands, []int{usual}
-}
-
-func indexes(from, n int) (all []int) {
-	for i := range n {
-		all = append(all, from+i)
-	}
-	return all
-}
-
-// seemsWanted reports whether an operand is written out, or has a name such as expected.
-func (s *source) seemsWanted(p span) bool {
-	t := s.tok(p.first)
-	return s.past(p.first) == p.last && (t.kind == chroma.String || t.kind == chroma.Number || t.is("[", "{") || isWantedName(t.text))
 }

@@ -5,20 +5,21 @@ function _tripwire(mode, check, wanted, exact, ...values) {
   const misses = (value, depth) => {
     if (typeof value === "boolean" && exact) return [!value];
     if (typeof value === "number" && value - value === 0) return [2 * Math.abs(value) + 7919];
-    if (typeof value === "string") return [value + "qj"];
+    if (typeof value === "string") return ["qj " + value].concat(exact ? [value + " ", value.toUpperCase()].filter((miss) => miss !== value) : []);
     const list = Array.isArray(value), plain = value && Object.getPrototypeOf(value) === Object.prototype;
-    if (!depth || !(list || plain)) return [[value, 0]];
+    if (depth > 5 || !(list || plain)) return [[value, 0]];
     const put = (key, item) => Object.assign(list ? value.slice() : Object.assign({}, value), { [key]: item });
+    const ordered = list && exact && value.every((item) => typeof item === "string" || Number.isInteger(item)) && value[0] !== value[value.length - 1];
     return Object.keys(value).reduce(
-      (all, key) => (all.length > 32 ? all : all.concat(misses(value[key], depth - 1).map((miss) => put(key, miss)))),
-      [put(list ? value.length : "qj", 7919)],
+      (all, key) => (all.length > 64 ? all : all.concat(misses(value[key], depth + 1).map((miss) => put(key, miss)))),
+      [put(list ? value.length : "qj", 7919)].concat(ordered ? [value.slice().reverse()] : []),
     );
   };
   check(...values);
   const tries = _tripwire.tries || (_tripwire.tries = {});
   wanted.forEach((at) => {
     if (tries[check] > 1000) return;
-    misses(values[at], 6).slice(0, 32).forEach((miss) => {
+    misses(values[at], 0).slice(0, 64).forEach((miss) => {
       let failures = 0;
       tries[check] = (tries[check] || 0) + 1;
       try { check(...values.slice(0, at), miss, ...values.slice(at + 1)); } catch (_) { failures = 1; }

@@ -1,5 +1,5 @@
 class _Tripwire:
-    tries = {}  # type: dict
+    tries: dict = {}
 
     def __init__(self, mode: int) -> None:
         self.mode = mode
@@ -9,34 +9,38 @@ class _Tripwire:
 
     def __exit__(self, failure: object, *rest: object) -> bool:
         if self.mode > (failure is not None):
-            raise RuntimeError("tripped")
+            raise AssertionError("tripped")
         return True
 
-    def misses(self, value: object, depth: int = 6) -> "Iterator[object]":
-        kind = type(value)
+    def misses(self, value: object, result: object, sure: bool, depth: int = 0) -> "Iterator[object]":
+        kind = type(value) if type(value) is type(result) else None
         if kind is bool:
             yield not value
-        elif kind in (int, float) and value - value == 0:
+        elif {type(value), type(result)} <= {int, float} and value - value == 0:
             yield 2 * max(value, -value) + 7919
         elif kind in (str, bytes):
-            yield value + ("qj" if kind is str else b"qj")
+            mark = "qj " if kind is str else b"qj "
+            yield from (miss for miss in (mark + value, value + mark[2:], value.swapcase()) if miss != value)
         elif kind in (set, frozenset):
             yield value | {7919.5}
-        elif kind in (list, tuple) and depth:
+        elif kind in (list, tuple) and depth < 6:
             yield value + kind([7919])
-            for at, item in enumerate(value):
-                yield from (value[:at] + kind([miss]) + value[at + 1 :] for miss in self.misses(item, depth - 1))
-        elif kind is dict and depth:
+            if {type(item) for item in value + result} <= {int, str} and value[::-1] != value:
+                yield value[::-1]
+            for at, (item, part) in enumerate(zip(value, result)):
+                yield from (value[:at] + kind([miss]) + value[at + 1 :] for miss in self.misses(item, part, sure, depth + 1))
+        elif kind is dict and depth < 6:
             yield {**value, "qj": 7919}
             for key, item in value.items():
-                yield from ({**value, key: miss} for miss in self.misses(item, depth - 1))
-        else:
+                yield from ({**value, key: miss} for miss in self.misses(item, result.get(key), sure, depth + 1))
+        elif sure or not depth:
             yield [value, 0]
 
-    def compare(self, check: "Callable[..., object]", wanted: list, *values: object) -> None:
+    def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:
         check(*values)
         for at in wanted:
-            for _, miss in zip(range(min(32, 1000 - self.tries.get(check.__code__, 0))), self.misses(values[at])):
+            misses = self.misses(values[at], values[at if result < 0 else result], sure)
+            for _, miss in zip(range(min(64, 1000 - self.tries.get(check.__code__, 0))), misses):
                 self.tries[check.__code__] = self.tries.get(check.__code__, 0) + 1
                 with self:
                     check(*values[:at], miss, *values[at + 1 :])

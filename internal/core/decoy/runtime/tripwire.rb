@@ -1,26 +1,34 @@
-#: (untyped, Integer) -> Array[untyped]
-def _tripwire_misses(value, depth)
-  return [!value] if value.equal?(true) || value.equal?(false)
-  return [2 * value.abs + 7919] if Integer === value || Float === value && value.finite?
-  return [value + "qj".encode(value.encoding)] if String === value
-  return [:"#{value}qj"] if Symbol === value
-  return [[0, value]] unless depth > 0 && (Array === value || Hash === value)
+#: (Integer) { () -> untyped } -> void
+def _tripwire(mode)
+  failures = begin; yield; 0; rescue Exception; 1; end
+  raise(defined?(::RSpec::Expectations) ? ::RSpec::Expectations::ExpectationNotMetError : ::Minitest::Assertion, "tripped") if mode > failures
+end
+
+#: (untyped, untyped, bool, Integer) -> Array[untyped]
+def _tripwire_misses(value, result, sure, depth)
+  both = ->(*kinds) { [value, result].all? { |one| kinds.any? { |kind| kind === one && one.instance_of?(kind) } } }
+  return [!value] if both.(TrueClass, FalseClass)
+  return [2 * value.abs + 7919] if both.(Integer, Float) && value.finite?
+  return ["qj " + value, value + " ", value.swapcase(:ascii)] - [value] if both.(String) && value.encoding.ascii_compatible?
+  return [:"qj#{value}"] if both.(Symbol)
+  return sure || depth == 0 ? [[0, value]] : [] unless depth < 6 && (both.(Array) || both.(Hash))
   put = ->(key, item) { value.dup.tap { |copy| copy[key] = item } }
-  (Array === value ? value.each_index.first(32) : value.keys.first(32)).inject([put.(Array === value ? value.size : "qj", 7919)]) do |all, key|
-    all.size > 32 ? all : all + _tripwire_misses(value[key], depth - 1).map { |miss| put.(key, miss) }
+  first = [put.(both.(Array) ? value.size : "qj", 7919)]
+  first += [value.reverse] - [value] if both.(Array) && (value + result).all? { |item| Integer === item || String === item }
+  (both.(Array) ? value.each_index : value.each_key).first(64).inject(first) do |all, key|
+    all.size > 64 ? all : all + _tripwire_misses(value[key], result.fetch(key, nil), sure, depth + 1).map { |miss| put.(key, miss) }
   end
 end
 
-#: (Integer, Array[Integer], *untyped) { (*untyped) -> untyped } -> void
-def _tripwire(mode, wanted, *values, &check)
+#: (Integer, Array[Integer], Integer, bool, *untyped) { (*untyped) -> untyped } -> void
+def _tripwire_compare(mode, wanted, result, sure, *values, &check)
   check.(*values)
   tries = ($_tripwire_tries ||= Hash.new(0))
   wanted.each do |at|
     next if tries[check.source_location] > 1000
-    _tripwire_misses(values[at], 6).first(32).each do |miss|
+    _tripwire_misses(values[at], values[result], sure, 0).first(64).each do |miss|
       tries[check.source_location] += 1
-      failures = begin; check.(*values[0...at], miss, *values[at + 1..-1]); 0; rescue Exception; 1; end
-      raise "tripped" if mode > failures
+      _tripwire(mode) { check.(*values[0...at], miss, *values[at + 1..-1]) }
     end
   end
 end
