@@ -54,9 +54,10 @@ func TestABuildNamesANewFixtureThatIsLeftOut(t *testing.T) {
 
 func TestWhatAnAgentBuiltIsStaleToTheMillisecond(t *testing.T) {
 	newDesk(t, sandbox, files{
-		"task.toml": header + "tests.run = 'sh check.sh'\n", "repo/source": "old\n",
-		"hidden/check.sh": "ms() { date -r $1 +%s%3N; }\n[ $(ms built) -lt $(ms source) ] && [ $(ms source) -lt $(ms check.sh) ]\n",
-	}).script(1, "echo new > source; cp source built")
+		"task.toml": header + "tests.run = 'sh check.sh'\n", "repo/source": "old\n", "repo/tests/old": "old\n",
+		"hidden/check.sh": "older() { [ $(date -r $1 +%s%3N) -lt $(date -r $2 +%s%3N) ]; }\n" +
+			"older built new.c && older new.c source && older source check.sh && older source tests/old\n",
+	}).script(1, "echo new | tee source new.c tests/old; cp source built")
 }
 
 func TestNothingThatAnAgentLeavesInGitIsRun(t *testing.T) {

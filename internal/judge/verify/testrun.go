@@ -196,7 +196,7 @@ func (t *Tests) arrange(ctx context.Context, b *box.Box, changes tree.Changeset,
 	if err := work.Apply(ctx, t.stage.Blobs, renamed); err != nil {
 		return err
 	}
-	if err := t.date(ctx, work, changes, slices.Concat(hidden, decoyed, renamed)); err != nil || t.spec.Report == "" {
+	if err := t.date(ctx, work, changes, slices.Concat(hidden, decoyed, renamed), run.PutBack); err != nil || t.spec.Report == "" {
 		return err
 	}
 	if dir, _ := doublestar.SplitPattern(t.spec.Report); dir != "." {
