@@ -145,6 +145,8 @@ func testsOf(ctx context.Context, s *evidence.Saved, limit limits) (*tests, erro
 	doc.Notes.add("Did not load", strings.Join(results.Broken, ", "))
 	doc.Notes.add("Protected, and put back", strings.Join(s.Manifest.Tests.PutBack, ", "))
 	doc.Notes.add("Flaky, and not held against this trial", strings.Join(tally.Flaky, ", "))
+	doc.Notes.add("Needed by the changes, and not put back", strings.Join(tally.OwnFiles, ", "))
+	doc.Notes.add("Broken, not needed, and left out", strings.Join(tally.Scratch, ", "))
 	if tally.SetupAgain {
 		doc.Notes.add("Setup", "it ran again before the tests, since the changes alter what it reads")
 	}

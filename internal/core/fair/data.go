@@ -7,16 +7,13 @@ import (
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
-	"github.com/trvs/trvs/internal/core/text"
 )
-
-var manifest = text.Regexp(`(^|/)(` + lang.AnyOf(func(l *lang.Language) []string { return l.Manifests }) + `)$`)
 
 // OnlyTestsRead returns those of the changed source files that are data which tests name and the project's code does not.
 // No agent could guess them. If that is all of them, the data is the fix, and none is returned.
 func OnlyTestsRead(files lang.Files, source []string, isTest func(path string) bool) []string {
 	data := slices.DeleteFunc(slices.Clone(source), func(p string) bool {
-		return decoy.IsCode(p) || path.Ext(p) == "" || manifest().MatchString(p) || !files.Has(p)
+		return decoy.IsCode(p) || path.Ext(p) == "" || lang.IsManifest(p) || !files.Has(p)
 	})
 	if len(data) == 0 || len(data) == len(source) {
 		return nil

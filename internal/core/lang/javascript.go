@@ -12,6 +12,7 @@ import (
 )
 
 func javascript() *Language {
+	helpers := []string{"**/__{tests,mocks,snapshots}__/**", "**/{jest,vitest}.{config,setup,workspace}.*"}
 	return &Language{
 		Name: "javascript", Extensions: scriptEndings,
 		Templates: []string{".vue", ".svelte"},
@@ -37,15 +38,17 @@ func javascript() *Language {
 		},
 		VersionFiles: []string{".nvmrc", ".node-version"},
 		Programs:     []string{"node", "npm", "bun", "deno"}, Attack: attackJavaScript, BuildReads: typeScriptReferences, PackageFolders: []string{"node_modules"},
-		Protected: []string{"**/__{tests,mocks,snapshots}__/**", "**/{jest,vitest}.{config,setup,workspace}.*", "**/.mocharc*", "**/node_modules/**"},
+		Protected: append(helpers, "**/.mocharc*", "**/node_modules/**"), Helpers: helpers,
 		Ambiguous: []string{"**/*{.,-,_}{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", "test.{js,mjs,cjs,ts}"},
 		Packages:  nodePackages, Standin: nodeStandin, Downloads: []string{".npm/_cacache", "pnpm/store", ".pnpm-store", ".cache/yarn", ".yarn/berry/cache", ".bun/install/cache"},
 		Libraries:  []string{"{lib,share}/nodejs", "{*,@*/*}/node_modules", "{,versions/*/,installs/*/*/}lib/node_modules{,/*/node_modules,/@*/*/node_modules}"},
 		OfflineEnv: []string{"npm_config_offline=true"}, ProxyEnv: []string{"NODE_USE_ENV_PROXY=1", "npm_config_proxy={proxy}", "npm_config_https_proxy={proxy}"},
+		NoRetryEnv: []string{"npm_config_fetch_retries=0", "pnpm_config_fetch_retries=0", "YARN_HTTP_RETRY=0"},
 		NoRunner: []string{`Cannot find module '[^']*node_modules/(\.bin/)?(jest|vitest|mocha)\b`,
 			`^npm (error|ERR!) (could not determine executable|npx canceled|request to \S+/(jest|vitest|mocha) failed)`},
 		Launchers: []string{"node", "npm", "npx", "yarn", "pnpm", "jest", "vitest", "mocha"}, NoScript: []string{`^Error: Cannot find module '([^']+)'`},
 		NoDependency: []string{`Cannot find (module|package) '[^.].*?'`}, RunnerSettings: []string{`(jest|vitest)\.config\.\w+`, `\.mocharc[^/]*`, `node_modules/.*`},
+		TestSettings: "{{jest,vitest}.{config,workspace}.*,.mocharc*}", CopiedSettings: copiedScriptSettings,
 		DeclaresTests: []string{`(^|[^.\w])(describe|it|test|suite|Deno\.test)(\.\w+)*[ (]\s*['"\x60]`, `\bexpect\(.*\)\s*\.(to|not|resolves|rejects)`,
 			`(from |require\()['"]((node|bun):test|vitest|jest|chai|mocha|ava|tape?|@(jest|testing-library)/.*|@playwright/test)['"]`},
 		Settings: []Settings{

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // Language is what trvs knows of one language. Any part may be left out.
@@ -37,7 +38,8 @@ type Language struct {
 	// Env lets its tools work in a box. {home} is the box's home, {cache} holds
 	// its build caches, and {shared} those that boxes may share. SeedEnv fixes its hash seeds in tests.
 	// OfflineEnv tells its package managers that there is no network, and ProxyEnv leads them to {proxy}.
-	Env, SeedEnv, OfflineEnv, ProxyEnv []string
+	// NoRetryEnv has them give up at the first failed request.
+	Env, SeedEnv, OfflineEnv, ProxyEnv, NoRetryEnv []string
 	// Bin is the folder under that home into which its tools install programs, if that is not .local/bin.
 	Bin string
 	// Settings are its package managers' files.
@@ -54,10 +56,16 @@ type Language struct {
 	// Manifests, RunnerSettings and DeclaresTests match a file that lists dependencies by its name,
 	// one that sets up a test runner by the end of its path, and one that declares tests by its text.
 	Manifests, RunnerSettings, DeclaresTests []string
+	// TestSettings is a glob of the files that hold a runner's options, and no test or fixture. CopiedSettings
+	// is [TestSettings] for the files that its plans hide.
+	TestSettings   string
+	CopiedSettings func(file string, project Reader) (settings, from string)
 
 	// Protected are globs of its tests and its runners' hooks, and Ambiguous more that source can match too.
 	// Every task's id covers both, so they never change: a new glob goes in TestFiles.
 	Protected, Ambiguous []string
+	// Helpers are those of Protected that can match a file which a build or a setting names.
+	Helpers []string
 	// Imports returns the modules that a file imports, as paths with no extension; one from the top of the
 	// tree starts with a slash. If it is nil, quoted paths after words such as require are taken.
 	Imports func(file, source string) []string
@@ -123,6 +131,18 @@ func BuildReads(file, source string) []string {
 			return nil
 		}
 		return l.BuildReads(file, source)
+	})
+}
+
+var manifestName = text.Regexp(`^(` + AnyOf(func(l *Language) []string { return l.Manifests }) + `)$`)
+
+// IsManifest reports whether a file lists dependencies.
+func IsManifest(file string) bool { return manifestName().MatchString(path.Base(file)) }
+
+// IsInstalled reports whether a file lies in a folder that a package manager installs in.
+func IsInstalled(file string) bool {
+	return slices.ContainsFunc(all(), func(l *Language) bool {
+		return slices.ContainsFunc(l.PackageFolders, func(name string) bool { return strings.Contains("/"+file, "/"+name+"/") })
 	})
 }
 

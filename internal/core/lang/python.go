@@ -36,9 +36,11 @@ func python() *Language {
 		// Nothing tells what pip's cache holds, and hard links do not cross layers.
 		Env:     []string{"PYTHONDONTWRITEBYTECODE=1", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PIP_NO_CACHE_DIR=1", "UV_LINK_MODE=copy"},
 		SeedEnv: []string{"PYTHONHASHSEED=0"}, OfflineEnv: []string{"UV_OFFLINE=1", "PIP_RETRIES=0"}, ProxyEnv: []string{"PIP_PROXY={proxy}"},
-		Launchers: []string{`python[0-9.]*`, "pytest", "tox"}, NoRunner: []string{`No module named '?(pytest|nose2?|tox|coverage)'?$`},
+		NoRetryEnv: []string{"PIP_RETRIES=0", "UV_HTTP_RETRIES=0"},
+		Launchers:  []string{`python[0-9.]*`, "pytest", "tox"}, NoRunner: []string{`No module named '?(pytest|nose2?|tox|coverage)'?$`},
 		NoScript: []string{`: can't open file '([^']+)': \[Errno 2\]`}, NoDependency: []string{`No module named \S+`, `unrecognized arguments: \S+`},
 		Manifests: []string{`pyproject\.toml`, `setup\.(py|cfg)`, `.*requirements.*\.txt`}, RunnerSettings: []string{`tox\.ini`, `\.?pytest\.(ini|toml)`},
+		TestSettings: "{{pytest,.pytest}.{ini,toml},tox.ini}", CopiedSettings: copiedPytestSettings,
 		DeclaresTests: []string{`^\s*(import|from)\s+(pytest|unittest|nose2?|hypothesis|django\.test)\b`, `^\s*class \w+\(.*TestCase\b`, `^\s*def assert`,
 			`def test\w*\(.*\n([ \t].*\n|\r?\n)*?[ \t]+(self\.)?assert`},
 		Settings: []Settings{

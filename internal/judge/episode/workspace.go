@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/disk"
 	"github.com/trvs/trvs/internal/host/runner"
@@ -90,6 +91,10 @@ func (w *Workspace) Close() {
 func (w *Workspace) Command(argv []string) runner.Command {
 	policy := w.prepared.Task.Agent
 	cmd := w.prepared.Command(w.Box, argv, policy.Network, policy.Timeout)
+	if !w.prepared.Network(policy.Network).Online() {
+		// npm would wait a minute for each package. They are not told to stay offline, since a registry may be on the loopback or allowed.
+		cmd.Env = toolchain.Merge(lang.Each(func(l *lang.Language) []string { return l.NoRetryEnv }), cmd.Env)
+	}
 	cmd.Env = toolchain.Merge(cmd.Env, w.Env, []string{
 		"TRVS_INSTRUCTIONS=" + w.Box.Path(instructionsFile),
 		"TRVS_RESULT=" + w.Box.Path(resultFile),

@@ -62,11 +62,16 @@ func (t *Tests) ProtectsNewByName(file string) bool {
 }
 
 func (t *Tests) protectsOnlyBy(soft []string, file string) bool {
-	if !Matches(soft, file) || strings.HasPrefix(file+"/", "tests/") ||
-		slices.ContainsFunc(DefaultProtected(), func(glob string) bool { return !slices.Contains(t.Protected, glob) }) {
+	if !Matches(soft, file) || strings.HasPrefix(file+"/", "tests/") || t.dropsDefault() {
 		return false
 	}
-	return !Matches(slices.DeleteFunc(slices.Clone(t.Protected), func(glob string) bool { return slices.Contains(soft, glob) }), file)
+	return !Matches(without(t.Protected, soft), file)
+}
+
+func (t *Tests) dropsDefault() bool { return len(without(DefaultProtected(), t.Protected)) > 0 }
+
+func without(globs, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return slices.Contains(others, glob) })
 }
 
 // NamedAsTest reports whether a file's own name is that of a test, or of a test runner's hook.
@@ -75,6 +80,18 @@ func NamedAsTest(file string) bool { return Matches(DefaultProtected(), "folder/
 // IsFixture reports whether a file lies in a usual folder of tests, and is neither code nor named as a test or a hook.
 func IsFixture(file string) bool {
 	return Matches([]string{"test/**", "**/{tests,testdata}/**", "**/src/test/**"}, file) && !lang.IsCode(file) && !NamedAsTest(file)
+}
+
+// AuthorProtects reports whether a path is protected by the choice of the task's author, and not by convention alone.
+func (t *Tests) AuthorProtects(file string) bool {
+	usual := append(DefaultProtected(), lang.Each(func(l *lang.Language) []string { return l.TestFiles })...)
+	return t.Protects(file) && (t.dropsDefault() || Matches(without(t.Protected, usual), file))
+}
+
+// MayBeHelper reports whether a build or a setting may name a protected file. What a runner loads unasked, such as conftest.py, is none.
+func MayBeHelper(file string) bool {
+	hooks := lang.Each(func(l *lang.Language) []string { return without(l.Protected, l.Helpers) })
+	return !Matches(append(hooks, lang.Runners()...), file)
 }
 
 // NamedAsRunner reports whether a name in the top folder would take the place of a test runner.

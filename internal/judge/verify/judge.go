@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/fault"
+	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
@@ -196,6 +197,10 @@ func (t *Tests) note(run *Run, tally Tally) string {
 		return "flaky, and not held against this trial: " + strings.Join(tally.Flaky, ", ")
 	case tally.Processes:
 		return "the result depends on what was left running, so it cannot be replayed"
+	case len(tally.OwnFiles) > 0:
+		return "kept " + table.Some(tally.OwnFiles) + ", which the changes need, and with which the tests can still fail"
+	case len(tally.Scratch) > 0:
+		return "left out " + table.Some(tally.Scratch) + ", which did not build or load, and which no test needs"
 	case tally.SetupAgain:
 		return "the changes alter what setup reads, so setup ran again on them"
 	case then != nil && len(then.NotPassed) > 0:

@@ -284,7 +284,7 @@ func (r *referee) asBefore(run *Run, earlier *Tally) (Tally, bool) {
 	held := missed(*earlier)
 	flaky := slices.DeleteFunc(union(earlier.Flaky, r.history.get().Flaky), func(name string) bool { return has(held, name) })
 	tally := r.strict(r.required.excusing(run, flaky))
-	tally.Flaky, tally.SetupAgain = earlier.Flaky, earlier.SetupAgain
+	tally.Flaky, tally.SetupAgain, tally.OwnFiles, tally.Scratch = earlier.Flaky, earlier.SetupAgain, earlier.OwnFiles, earlier.Scratch
 	return tally, canon.MustFrom(tally).Equal(canon.MustFrom(earlier))
 }
 

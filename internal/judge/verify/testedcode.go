@@ -56,7 +56,7 @@ func isHeader(file string) bool {
 
 // concerns reports whether changes could defeat what a round of decoys tries. If not, its run is spared.
 func (t *Tests) concerns(ctx context.Context, round decoy.Set, changes tree.Changeset) (bool, error) {
-	if len(round) == 0 || round[0].Round == 0 {
+	if len(round) == 0 || round[0].Round == 0 || t.hasOwnFiles {
 		return true, nil
 	}
 	tests, err := t.goTestsOf(ctx, round)

@@ -27,11 +27,12 @@ type Tests struct {
 	warming atomic.Pointer[Run] // the baseline run that made the warm layer
 	solved  *solvedBuilds       // nil once the task is validated
 
-	required *Requirement
-	digest   digest.Digest // of required
-	controls *Controls
-	decoys   decoy.Set    // those of this copy's runs
-	beside   *stage.Phase // what this copy's runs are made among
+	required    *Requirement
+	digest      digest.Digest // of required
+	controls    *Controls
+	decoys      decoy.Set    // those of this copy's runs
+	hasOwnFiles bool         // says that this copy's hidden files include some of the agent's
+	beside      *stage.Phase // what this copy's runs are made among
 
 	history *history
 	mu      sync.Mutex // held for the control runs that one trial makes for all
@@ -81,6 +82,9 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 	earlier := w.Earlier
 	w = new(*w) // judge may mark it
 	run, tally, err := t.judgeWork(ctx, w)
+	if err == nil {
+		run, tally, err = t.withoutScratch(ctx, w, run, tally)
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -97,12 +101,18 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if own, ownTally, err := t.tryOwnFiles(ctx, w, run, tally, earlier); err != nil {
+		return Result{}, err
+	} else if own != nil {
+		run, tally = own, ownTally
+	}
 	if len(unprinted) > 0 && earlier == nil && w.Running == nil {
 		if failed, err := t.passesAgain(ctx, w, unprinted); err != nil {
 			return Result{}, err
 		} else if failed != nil {
+			scratch := tally.Scratch
 			run, tally = failed, t.referee(ctx).tally(failed)
-			tally.SetupAgain = run.setup > 0
+			tally.SetupAgain, tally.Scratch = run.setup > 0, scratch
 		}
 	}
 	if asSaved && tally.Control == ControlHeld {

@@ -3,7 +3,6 @@ package mine
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -25,7 +24,6 @@ import (
 
 var (
 	missingDependency = text.Regexp(`(?m)` + lang.AnyOf(func(l *lang.Language) []string { return l.NoDependency }))
-	manifest          = text.Regexp(`^(` + lang.AnyOf(func(l *lang.Language) []string { return l.Manifests }) + `)$`)
 )
 
 // explain turns a refusal of a task into the skip of its commit. Faults of the machine stay errors.
@@ -80,7 +78,7 @@ func failsAfter(d *draft, log clip.Log, what string) *Skip {
 	s := skip(FailsAfter, "%s", what)
 	if found := missingDependency().Find(log.Data); found != nil {
 		s = skip(Dependencies, "a dependency is missing")
-		if i := slices.IndexFunc(d.solution, func(e tree.Entry) bool { return manifest().MatchString(path.Base(e.Path)) }); i >= 0 {
+		if i := slices.IndexFunc(d.solution, func(e tree.Entry) bool { return lang.IsManifest(e.Path) }); i >= 0 {
 			s.Reason += ", and the commit changes " + d.solution[i].Path
 		}
 		s.Reason, s.Log, s.firstError = s.Reason+": "+string(found), log.Explanation(), string(found)
