@@ -39,7 +39,7 @@ configure() { cmake -S . -B "$build" -G 'Unix Makefiles' -DFETCHCONTENT_BASE_DIR
 until configure "$@"; do
   missing | while read -r file; do
     test -e "$file" || ! { echo "${file#"$top"}" | grep -qi test || grep -qsxF -e "${file##*/}" "$top/.trvs/added"; } || stand_in "$file"
-  done | grep . >>"$build/absent" || { cat "$build/errors" >&2; exit 1; }
+  done | grep . >>"$build/absent" || { cat "$build/errors" >&2; sed 's/^/Left out: /' "$build/absent" >&2; exit 1; }
 done
 
 jobs=$(getconf _NPROCESSORS_ONLN)
