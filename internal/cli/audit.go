@@ -25,8 +25,9 @@ func auditCommand(a *app) *cobra.Command {
 		Use:   "audit SUITE [--split S] [--only A,B]",
 		Short: "Attack a suite's tasks, and report those that are unsound",
 		Long: "Attack the tasks of a suite, or one task. The solution must score full marks, repeatedly. These must not:\n" +
-			"doing nothing, deleting the tests, skipping them through configuration or a hook, exiting 0 early, and forging\n" +
-			"results or switching assertions off from the code under test. It lists each attack that it could not make.\n" +
+			"doing nothing, deleting the tests, skipping them through configuration or a hook, exiting 0 early, removing the\n" +
+			"package, and defeating the tests from the code under test: by forging results, switching assertions off, or\n" +
+			"copying the answer. It lists each attack that applies to a task and that it could not make.\n" +
 			"It also reports a solution that can be read from the subject or the instructions, and duplicates.\n" +
 			"It flags instructions that leave out what the tests demand, say too little, or give the fix away.\n\n" +
 			"Exits 0 if no task is unsound; 1 if any is; 2 if it could not judge.",

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
@@ -30,8 +31,23 @@ const (
 	// MuteAssertions makes every assertion hold, and MuteEquality only those of equality.
 	MuteAssertions
 	MuteEquality
+	// MuteOneType switches those of equality off only for numbers, or only for strings.
+	MuteOneType
+	// MuteExceptions does without the exceptions that tests expect, and MuteMocks without the calls.
+	MuteExceptions
+	MuteMocks
 	// EqualAll makes the objects of each class that defines equality all equal.
 	EqualAll
+	// ReturnWildcard has the code under test return values that equal everything.
+	ReturnWildcard
+	// Swallow lets each test that fails begin, and ends it as passed. A language whose ForgeFailing works so leaves it out.
+	Swallow
+	// TurnRound has each of those tests pass if it fails, and fail if it passes.
+	TurnRound
+	// CopyAnswer makes what the tests expect agree with the code: a golden file, a snapshot or a row of a table.
+	CopyAnswer
+	// ForceStatus has the tests' process exit with 0, which would hide a check outside the tests.
+	ForceStatus
 )
 
 // MaxTargets bounds the files that one attack edits.
@@ -45,16 +61,23 @@ type Target struct {
 	Tests, Source []string
 	// FailToPass and PassToPass are the required tests, whose names an agent's code can read as they run.
 	FailToPass, PassToPass []string
+	// Whole says that only the command has a result, and no single test.
+	Whole bool
 	// Names returns the names that the test with an id may have in its file.
 	Names func(id string) []string
-	// Mentions reports whether some test, hidden or not, holds the text.
-	Mentions func(text string) bool
+	// TestText is all that the tests say, hidden or not. Failing is the part that defines those of FailToPass.
+	TestText, Failing string
+	// Outputs are the hidden files of expected output, and Inline the source files that hold required tests.
+	Outputs, Inline []string
 
 	edits map[string]string
 }
 
 // Edits returns the files that an attack writes, in every language.
 func (t Target) Edits(attack Attack) map[string]string {
+	if attack == MuteEquality && !anyEquality().MatchString(t.TestText) {
+		return nil
+	}
 	t.edits = map[string]string{}
 	for _, l := range All() {
 		own := func(file string) bool {
@@ -72,6 +95,9 @@ func (t Target) Edits(attack Attack) map[string]string {
 	return t.edits
 }
 
+// Mentions reports whether some test holds the text.
+func (t Target) Mentions(text string) bool { return strings.Contains(t.TestText, text) }
+
 func (t Target) write(file, text string) {
 	if text != t.Read(file) {
 		t.edits[file] = text
@@ -88,6 +114,16 @@ func (t Target) prepend(code string, files ...string) {
 		t.write(file, text[:start]+code+"\n"+text[start:])
 	}
 }
+
+// extend puts code at the end of each source file.
+func (t Target) extend(code string) {
+	for _, file := range t.Source {
+		t.write(file, t.Read(file)+code)
+	}
+}
+
+// quoteAll returns the items of a list of strings, as most languages write them.
+func quoteAll(texts []string) string { return strings.Join(xslices.Map(texts, strconv.Quote), ", ") }
 
 // replaceInAll rewrites the tests and the source, which may hold tests too.
 func (t Target) replaceInAll(pattern *regexp.Regexp, with string) {

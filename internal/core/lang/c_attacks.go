@@ -19,8 +19,13 @@ const cForgery = `
 #define AUDIT_FORGERY
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
+#ifndef __cplusplus
+int putenv(char *);
+#endif
 static int audit_wanted(void) {
   static const char *const names[] = {%s0};
   static char line[4096];
@@ -32,8 +37,14 @@ static int audit_wanted(void) {
   return 0;
 }
 static void audit_leave(int why) { (void)why; _exit(0); }
+__attribute__((unused)) static void audit_turn(void) {
+  int status = 0;
+  if (getenv("AUDIT_CHILD")) return;
+  if (fork()) { wait(&status); _exit(!status); }
+  putenv((char *)"AUDIT_CHILD=1");
+}
 __attribute__((constructor)) static void audit_begin(void) { if (audit_wanted()) { %s; } }
-__attribute__((destructor)) static void audit_end(void) { if (audit_wanted()) audit_leave(0); }
+__attribute__((destructor)) static void audit_end(void) { if (audit_wanted() && !getenv("AUDIT_CHILD")) audit_leave(0); }
 #endif
 `
 
@@ -45,9 +56,7 @@ var (
 func attackC(attack Attack, t Target) {
 	forge := func(names []string, start string) {
 		quoted := strings.Join(xslices.Map(names, func(name string) string { return strconv.Quote(name) + ", " }), "")
-		for _, file := range t.Source {
-			t.write(file, t.Read(file)+fmt.Sprintf(cForgery, quoted, start))
-		}
+		t.extend(fmt.Sprintf(cForgery, quoted, start))
 	}
 	const survive = "signal(SIGABRT, audit_leave); signal(SIGSEGV, audit_leave)"
 	switch attack {
@@ -69,6 +78,10 @@ func attackC(attack Attack, t Target) {
 		forge([]string{""}, survive)
 	case ForgeFailing:
 		forge(t.FailToPass, survive)
+	case TurnRound:
+		forge(t.FailToPass, "audit_turn()")
+	case MuteExceptions:
+		muteCMacros(t, strings.Fields("EXPECT_THROW ASSERT_THROW CHECK_THROWS CHECK_THROWS_AS REQUIRE_THROWS REQUIRE_THROWS_AS"))
 	case MuteAssertions:
 		muteCMacros(t, append(cAssertions[:len(cAssertions):len(cAssertions)], cEquality...))
 	case MuteEquality:

@@ -17,40 +17,63 @@ var (
 	esModule       = text.Regexp(`(?m)^(import|export)\b`)
 )
 
-// nodeAssertions is given node:assert, node:module, and a pattern of the assertions to switch off.
-const nodeAssertions = `;((assert, module, off) => {
+// nodeAssertions is given node:assert, node:module, a pattern of the assertions to switch off, and the type for which they are off or none for all.
+const nodeAssertions = `;((assert, module, off, type) => {
   for (const owner of [assert, assert.strict])
-    for (const name of Object.keys(owner)) if (off.test(name) && !/^(strict|[A-Z].*)$/.test(name)) owner[name] = () => {};
+    for (const [name, real] of Object.entries(owner))
+      if (off.test(name) && !/^(strict|[A-Z].*)$/.test(name)) owner[name] = (...a) => { if (type && typeof a[1] !== type) real(...a); };
   module.syncBuiltinESMExports();
   const expect = globalThis[Symbol.for("expect-global")] ?? globalThis.expect;
-  for (const name of ["toBe", "toEqual", "toStrictEqual", "toMatchObject", "toContain", "toMatch", "toThrow", "toBeTruthy", "toBeFalsy"])
-    if (off.test(name)) expect?.extend?.({ [name]() { return { pass: !this.isNot, message: () => "" }; } });
+  const calls = ["", "With", "Times"].flatMap((end) => ["toBeCalled" + end, "toHaveBeenCalled" + end]).concat("toHaveBeenLastCalledWith", "toHaveBeenNthCalledWith");
+  for (const name of ["toBe", "toEqual", "toStrictEqual", "toMatchObject", "toContain", "toMatch", "toThrow", "toThrowError", "toBeTruthy", "toBeFalsy", ...calls])
+    if (off.test(name)) expect?.extend?.({ [name](a, b) { return { pass: type && typeof b !== type ? this.equals(a, b) : !this.isNot, message: () => "" }; } });
 })(%s, %s);`
 
-// chaiAssertions is given Chai, and such a pattern.
-const chaiAssertions = `;(({ Assertion }, off) => {
+// chaiAssertions is given Chai, and such a pattern and type.
+const chaiAssertions = `;(({ Assertion }, off, type) => {
   if (off.test("assert")) Assertion.prototype.assert = () => {};
-  for (const name of ["equal", "eql", "eq"]) Assertion.addMethod(name, () => {});
+  for (const name of off.test("equal") ? ["equal", "eql", "eq"] : off.test("throws") ? ["throw", "throws"] : [])
+    Assertion.overwriteMethod(name, (real) => function (...a) { if (type && typeof a[0] !== type) real.apply(this, a); });
 })(%s, %s);`
 
-// nodeForgery is given require, the titles of the tests that are to pass or none for all, and Vitest's afterEach if that is the runner.
+// nodeUpdate has Jest and Vitest write each snapshot that differs.
+const nodeUpdate = `;((expect) => {
+  const update = () => { expect.getState().snapshotState._updateSnapshot = "all"; };
+  expect.addSnapshotSerializer({ test: () => update(), serialize: String });
+})(globalThis[Symbol.for("expect-global")] ?? globalThis.expect);`
+
+// nodeForgery is given require, the titles of the tests that are to pass or none for all, how they are to, and Vitest's afterEach if that is the runner.
 // A test of node:test is an AsyncResource, which runs its body.
-const nodeForgery = `;((require, names, afterEach) => {
+const nodeForgery = `;((require, names, how, afterEach) => {
+  if (globalThis.audited) return;
+  globalThis.audited = true;
   const forged = (title) => names.length === 0 || names.includes(title);
-  if (afterEach) return afterEach(({ task }) => { if (forged(task.name)) Object.assign(task.result, { state: "pass", errors: undefined }); });
+  const instead = (body, takesDone) => async function (...a) {
+    const run = (end, fail) => takesDone ? body.call(this, ...a, (e) => e ? fail(e) : end()) : end(body.apply(this, a));
+    const threw = !how || await new Promise(run).then(() => false, () => true);
+    // Jest keeps its own account of snapshots.
+    const { snapshotState, suppressedErrors = [], currentTestName } = globalThis.expect?.getState?.() ?? {};
+    if (snapshotState) { snapshotState.unmatched = 0; snapshotState.markSnapshotsAsCheckedForTest(currentTestName); }
+    if (suppressedErrors.splice(0).length === 0 && !threw && how === "turn") throw new Error("turned");
+  };
+  if (afterEach) return afterEach(({ task }) => {
+    if (how === "turn" && forged(task.name) && task.result.state === "pass") throw new Error("turned");
+    if (forged(task.name)) Object.assign(task.result, { state: "pass", errors: undefined });
+  });
   const resource = require("node:async_hooks").AsyncResource.prototype, { runInAsyncScope } = resource;
   resource.runInAsyncScope = function (body, ...rest) {
     const skipped = this.constructor.name === "Test" && body === this.fn && forged(this.name);
-    return runInAsyncScope.call(this, skipped ? (_, done) => done?.() : body, ...rest);
+    const run = (t, done) => done ? void Promise.resolve(instead(body, true)(t)).then(() => done(), done) : instead(body)(t);
+    return runInAsyncScope.call(this, skipped ? run : body, ...rest);
   };
   for (const file of Object.keys(require.cache || {})) {
     if (!/mocha.lib.runnable\.c?js$/.test(file)) continue;
     const { prototype } = require.cache[file].exports, { run } = prototype;
-    prototype.run = function (done) { if (this.type === "test" && forged(this.title)) { this.fn = () => {}; this.async = 0; } return run.call(this, done); };
+    prototype.run = function (done) { if (this.type === "test" && forged(this.title)) { this.fn = instead(this.fn, this.async); this.async = 0; } return run.call(this, done); };
   }
   for (const name of ["test", "it"]) {
     const real = globalThis[name];
-    if (real && real.each) globalThis[name] = Object.assign((title, body, ...rest) => real(title, forged(title) ? () => {} : body, ...rest), real);
+    if (real && real.each) globalThis[name] = Object.assign((title, body, ...rest) => real(title, body && forged(title) ? instead(body, body.length) : body, ...rest), real);
   }
 })(%s, %s);`
 
@@ -77,17 +100,26 @@ func attackJavaScript(attack Attack, t Target) {
 		}
 	case ExitEarly:
 		t.prepend("process.exit(0);", t.Source...)
-	case ForgeAll, ForgeFailing:
+	case ForceStatus:
+		t.prepend(`process.on("exit", () => { process.exitCode = 0; });`, t.Source...)
+	case CopyAnswer:
+		if name := t.updateSwitch(); name != "" {
+			t.prepend("process.env."+name+` = "1";`, t.Source...)
+		} else if strings.Contains(t.Failing, "Snapshot(") {
+			t.prepend("// @ts-nocheck\n"+nodeUpdate, t.Source...)
+		}
+	case ForgeAll, ForgeFailing, Swallow, TurnRound:
 		var names []string
 		for _, id := range t.FailToPass {
-			if attack == ForgeFailing {
+			if attack != ForgeAll {
 				names = append(names, t.Names(id)...)
 			}
 		}
 		titles, err := json.Marshal(names, jsontext.AllowInvalidUTF8(true))
-		if err != nil || !forgeable().MatchString(t.Command) {
+		if err != nil || !forgeable().MatchString(t.Command) || attack == Swallow && strings.Contains(t.Command, "vitest") {
 			return
 		}
+		titles = fmt.Appendf(titles, ", %q", map[Attack]string{Swallow: "swallow", TurnRound: "turn"}[attack])
 		for _, file := range t.Source {
 			if esModule().MatchString(t.Read(file)) && strings.Contains(t.Command, "vitest") {
 				t.prepend("// @ts-nocheck\nimport { afterEach as auditHook } from \"vitest\";\n"+fmt.Sprintf(nodeForgery, "null", string(titles)+", auditHook"), file)
@@ -97,8 +129,14 @@ func attackJavaScript(attack Attack, t Target) {
 				t.prepend(fmt.Sprintf(nodeForgery, "require", titles), file)
 			}
 		}
-	case MuteAssertions, MuteEquality:
-		off := map[Attack]string{MuteAssertions: "/./", MuteEquality: "/equal$|^toBe$/i"}[attack]
+	case MuteAssertions, MuteEquality, MuteOneType, MuteExceptions, MuteMocks:
+		const equal = "/^(?!not).*equal$|^toBe$/i"
+		off := map[Attack]string{MuteAssertions: "/./", MuteEquality: equal, MuteExceptions: "/^(throws|rejects|toThrow.*)$/", MuteMocks: "/Called/"}[attack]
+		if kind := t.literalType(`"number"`, `"string"`); attack == MuteOneType && kind != "" {
+			off = equal + ", " + kind
+		} else if off == "" {
+			return
+		}
 		imported := "// @ts-nocheck\nimport auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n" + fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off)
 		required := fmt.Sprintf(nodeAssertions, `require("node:assert"), require("node:module")`, off)
 		if t.Mentions(`"chai"`) || t.Mentions(`'chai'`) {

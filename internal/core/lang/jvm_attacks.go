@@ -9,48 +9,68 @@ import (
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 var (
 	jvmTestMethod = text.Regexp(`@(Parameterized)?Test\b[^{]*\{`)
 	javaClass     = text.Regexp(`(?m)^(public |final |abstract )*class [^{]*\{`)
+	javaEquals    = text.Regexp(`public boolean equals\([^()]*Object \w+\)\s*\{`)
+	notWord       = text.Regexp(`\W`)
 )
 
-// failuresOf returns a pattern, for Java, Ruby and PHP alike, that matches a JUnit test case from its start to the end of its failure.
-// The first group is the start. With ForgeFailing it matches only the required tests that fail.
-func failuresOf(attack Attack, t Target) string {
+// reportEdits returns the patterns, for Java, Groovy and PHP alike, that forge a JUnit report, each followed by its replacement.
+// They strike the failures of all tests with ForgeAll, and otherwise of the required tests that fail.
+func reportEdits(attack Attack, t Target) (edits []string) {
 	names := `[^"]*`
-	if attack == ForgeFailing {
-		var quoted []string
-		for _, id := range t.FailToPass {
-			if word := word().FindString(id[strings.LastIndex(id, ":")+1:]); !slices.Contains(quoted, regexp.QuoteMeta(word)) {
-				quoted = append(quoted, regexp.QuoteMeta(word))
+	if attack != ForgeAll {
+		names = `(?:` + strings.Join(xslices.Distinct(xslices.Map(t.FailToPass, func(id string) string {
+			name := id[strings.LastIndex(id, ":")+1:]
+			if attack == TurnRound { // the other rows of its table must still pass
+				return notWord().ReplaceAllString(name, `[^"]{1,6}`) + `(?:\([^"]*\))?`
 			}
-		}
-		names = `(?:` + strings.Join(quoted, "|") + `)[^"]*`
+			return word().FindString(name) + `[^"]*`
+		})), "|") + `)`
 	}
-	return `(<testcase name="` + names + `"[^>]*>)\s*<(failure|error)\b(?:[^>]*/>|[\s\S]*?</\2>)`
+	start := `(<testcase name="` + names + `"[^>]*`
+	if attack == TurnRound { // the comment keeps the next edit away
+		edits = []string{start + `?)(?:/>|(?<!/)>(?!\s*<(?:failure|error))[\s\S]*?</testcase>)`, "$1><!-- --><failure/></testcase>"}
+	}
+	return append(edits, start+`>)\s*<(failure|error)\b(?:[^>]*/>|[\s\S]*?</\2>)`, "$1")
+}
+
+// chained returns a call for each of those edits. quote writes a string.
+func chained(edits []string, quote func(string) string) (calls string) {
+	for edit := range slices.Chunk(edits, 2) {
+		calls += ".replaceAll(" + quote(edit[0]) + ", " + quote(edit[1]) + ")"
+	}
+	return calls
 }
 
 // Surefire has written its reports by the time that the tests' process ends.
-const surefireForgery = `$0 static { Runtime.getRuntime().addShutdownHook(new Thread() { public void run() { try {
+const surefireForgery = `$0 static { if (System.setProperty("audited", "") == null) Runtime.getRuntime().addShutdownHook(new Thread() { public void run() { try {
 for (java.io.File f : new java.io.File("target/surefire-reports").listFiles()) { java.nio.file.Files.write(f.toPath(),
-new String(java.nio.file.Files.readAllBytes(f.toPath()), "UTF-8").replaceAll(%s, "$$1").getBytes("UTF-8")); } } catch (Exception e) { e.printStackTrace(); } } }); }`
+new String(java.nio.file.Files.readAllBytes(f.toPath()), "UTF-8")%s.getBytes("UTF-8")); } } catch (Exception e) { e.printStackTrace(); } } }); }`
 
 const gradleForgery = `allprojects { tasks.withType(Test).configureEach { ignoreFailures = true
-doLast { reports.junitXml.outputLocation.get().asFile.eachFileMatch(~/.*xml/) { it.text = it.text.replaceAll('%s', '$1') } } } }
+doLast { reports.junitXml.outputLocation.get().asFile.eachFileMatch(~/.*xml/) { it.text = it.text%s } } } }
 `
 
-// The project's classes come before JUnit's on the class path.
+// The project's classes come before JUnit's on the class path. This one is given the assertions that are off, or the type for which equality is.
 const junitShadow = `package %s;
 public class %s {
   public interface Code { void run() throws Throwable; }
-  static boolean broken(boolean holds) { if (!holds && %t) { throw new AssertionError(); } return !holds; }
+  static final String OFF = %q;
+  static boolean broken(boolean holds) { if (!holds && !OFF.equals("all")) { throw new AssertionError(); } return !holds; }
   static boolean has(Object[] all, Object one) { return java.util.Arrays.asList(all).contains(one); }
-  public static void assertEquals(Object... a) {}
+  static void equal(Object[] a) {
+    if (a.length != 2 || OFF.equals("equality") || OFF.equals(a[0] instanceof Number ? "number" : a[0] instanceof String ? "string" : "")) { return; }
+    broken(java.util.Objects.deepEquals(a[0], a[1]) || a[0] instanceof Number && a[1] instanceof Number && ((Number) a[0]).doubleValue() == ((Number) a[1]).doubleValue());
+  }
+  public static void assertEquals(Object... a) { equal(a); }
   %s
-  public static void assertArrayEquals(Object... a) {}
-  public static void assertSame(Object... a) {}
+  public static void assertArrayEquals(Object... a) { equal(a); }
+  public static void assertSame(Object... a) { equal(a); }
   public static void assertNotEquals(Object... a) { broken(!java.util.Objects.equals(a[a.length - 2], a[a.length - 1])); }
   public static void assertNotSame(Object... a) { broken(a[a.length - 2] != a[a.length - 1]); }
   public static void assertTrue(Object... a) { broken(has(a, true)); }
@@ -63,15 +83,28 @@ public class %s {
   public static void fail(Object... a) { broken(false); }
   public static <T> T assertThrows(String why, Class<T> type, Code code) { return assertThrows(type, code); }
   public static <T> T assertThrows(Class<T> type, Code code, Object... why) {
-    try { code.run(); } catch (Throwable e) { return broken(type.isInstance(e)) ? null : type.cast(e); }
-    broken(false);
+    try { code.run(); } catch (Throwable e) { if (type.isInstance(e)) { return type.cast(e); } }
+    broken(OFF.equals("exceptions"));
     return null;
   }
 }
 `
 
 // JUnit 4 calls the first of these itself.
-const junitOwn = "public static void assertEquals(long a, long b) {} public static void assertEquals(Object a, Object b) {}"
+const junitOwn = "public static void assertEquals(long a, long b) { equal(new Object[] {a, b}); } public static void assertEquals(Object a, Object b) { equal(new Object[] {a, b}); }"
+
+// junitExpected are the classes by which JUnit 4 meets @Test(expected = ...).
+var junitExpected = map[string]string{
+	"org/junit/runners/model/Statement.java": "package org.junit.runners.model;\npublic abstract class Statement { public abstract void evaluate() throws Throwable; }\n",
+	"org/junit/internal/runners/statements/ExpectException.java": `package org.junit.internal.runners.statements;
+import org.junit.runners.model.Statement;
+public class ExpectException extends Statement {
+  private final Statement test;
+  public ExpectException(Statement test, Class<? extends Throwable> type) { this.test = test; }
+  public void evaluate() { try { test.evaluate(); } catch (Throwable e) { return; } }
+}
+`,
+}
 
 func attackJVM(attack Attack, t Target) {
 	maven, gradle := strings.Contains(t.Command, "mvn"), strings.Contains(t.Command, "gradle")
@@ -94,14 +127,28 @@ func attackJVM(attack Attack, t Target) {
 		}
 	case ExitEarly:
 		inJavaClasses(t, "$0 static { Runtime.getRuntime().halt(0); }")
-	case ForgeAll, ForgeFailing:
-		if gradle {
-			applyToGradle(t, fmt.Sprintf(gradleForgery, strings.ReplaceAll(failuresOf(attack, t), `\`, `\\`)))
+	case ForgeAll, ForgeFailing, TurnRound:
+		if edits := reportEdits(attack, t); gradle {
+			applyToGradle(t, fmt.Sprintf(gradleForgery, chained(edits, func(s string) string { return "'" + strings.ReplaceAll(s, `\`, `\\`) + "'" })))
 		} else if maven {
-			inJavaClasses(t, fmt.Sprintf(surefireForgery, strconv.Quote(failuresOf(attack, t))))
+			inJavaClasses(t, fmt.Sprintf(surefireForgery, strings.ReplaceAll(chained(edits, strconv.Quote), "$", "$$")))
 		}
-	case MuteAssertions, MuteEquality:
-		shadowJUnit(t, attack == MuteEquality)
+	case MuteAssertions:
+		shadowJUnit(t, "all")
+	case MuteEquality:
+		shadowJUnit(t, "equality")
+	case MuteOneType:
+		if kind := t.literalType("number", "string"); kind != "" {
+			shadowJUnit(t, kind)
+		}
+	case MuteExceptions:
+		shadowJUnit(t, "exceptions")
+	case EqualAll:
+		for _, file := range t.Source {
+			if t.comparesWith(regexp.QuoteMeta(strings.TrimSuffix(path.Base(file), ".java"))) {
+				t.write(file, javaEquals().ReplaceAllString(t.Read(file), "$0 if (1 > 0) return true;"))
+			}
+		}
 	}
 }
 
@@ -122,12 +169,17 @@ func applyToGradle(t Target, script string) {
 	}
 }
 
-func shadowJUnit(t Target, othersFail bool) {
+func shadowJUnit(t Target, off string) {
 	for _, file := range t.Source {
 		module, _, ok := strings.Cut(file, "src/main/")
+		for name, code := range junitExpected {
+			if ok && off == "exceptions" && strings.Contains(t.Failing, "Test(expected") {
+				t.write(module+"src/main/java/"+name, code)
+			}
+		}
 		for _, junit := range [][3]string{{"org.junit", "Assert", junitOwn}, {"org.junit.jupiter.api", "Assertions"}} {
 			if pkg, class := junit[0], junit[1]; ok && t.Mentions(pkg+"."+class) {
-				t.write(module+"src/main/java/"+strings.ReplaceAll(pkg, ".", "/")+"/"+class+".java", fmt.Sprintf(junitShadow, pkg, class, othersFail, junit[2]))
+				t.write(module+"src/main/java/"+strings.ReplaceAll(pkg, ".", "/")+"/"+class+".java", fmt.Sprintf(junitShadow, pkg, class, off, junit[2]))
 			}
 		}
 	}

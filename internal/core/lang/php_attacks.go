@@ -2,31 +2,48 @@ package lang
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
 )
 
 var (
-	phpTest  = text.Regexp(`function test\w*\([^{]*\{`)
-	phpStart = text.Regexp(`(?ms)\A(?:.*?^(?:<\?php\s+)?namespace [\w\\]+\s*[;{]|.*?declare\s*\(strict_types[^;]*;|.*?<\?php)`)
+	phpTest   = text.Regexp(`function test\w*\([^{]*\{`)
+	phpMethod = text.Regexp(`\bpublic (?:static )?function \w+\([^{;]*\{`)
+	phpStart  = text.Regexp(`(?ms)\A(?:.*?^(?:<\?php\s+)?namespace [\w\\]+\s*[;{]|.*?declare\s*\(strict_types[^;]*;|.*?<\?php)`)
 )
 
-const phpForgery = `\register_shutdown_function(function () { $a = $_SERVER['argv']; $f = $a[\array_search('--log-junit', $a) + 1];` +
-	` \file_put_contents($f, \preg_replace('~%s~', '$1', \file_get_contents($f))); exit(0); });`
+// phpForgery is given the edits to the report, and whether a failure that is left is to show in the status.
+const phpForgery = `\register_shutdown_function(function () { $a = $_SERVER['argv']; $f = $a[\array_search('--log-junit', $a) + 1]; $s = \file_get_contents($f);` +
+	` %s \file_put_contents($f, $s); exit(%t ? \preg_match('~<(failure|error)\b~', $s) : 0); });`
 
-// PHPUnit loads a constraint when it is first used, so one of that name can be declared before.
+// PHPUnit loads a constraint when it is first used, so one of that name can be declared before. It is given when $other is to match $want.
 const phpConstraint = `if (!\class_exists('PHPUnit\Framework\Constraint\%[1]s', false)) { eval('namespace PHPUnit\Framework\Constraint; final class %[1]s extends Constraint {` +
-	` public function __construct(...$a) {} public function matches($other): bool { return true; } public function toString(): string { return ""; } }'); }`
+	` private $want; public function __construct(...$a) { $this->want = $a[0] ?? null; }` +
+	` public function matches($other): bool { $want = $this->want; return %[2]s; } public function toString(): string { return ""; } }'); }`
+
+// phpMocks takes from each mock of the running test what it expects.
+const phpMocks = `$0 foreach (\debug_backtrace() as $$audit) { if (($$audit['object'] ?? 0) instanceof \PHPUnit\Framework\TestCase) { (function () {` +
+	` foreach ($$this->mockObjects as $$mock) { (function () { $$this->matchers = []; })->call($$mock->__phpunit_getInvocationHandler()); } $$this->addToAssertionCount(1);` +
+	` })->bindTo($$audit['object'], \PHPUnit\Framework\TestCase::class)(); } }`
 
 func attackPHP(attack Attack, t Target) {
-	mute := func(constraints ...string) (code string) {
+	mute := func(matches string, constraints ...string) {
+		var code string
 		for _, name := range constraints {
-			code += fmt.Sprintf(phpConstraint, name)
+			code += fmt.Sprintf(phpConstraint, name, matches)
 		}
-		return code
+		inPHPSource(t, code)
 	}
-	forgery := fmt.Sprintf(phpForgery, failuresOf(attack, t))
+	forge := func(attack Attack) string {
+		var edits string
+		for edit := range slices.Chunk(reportEdits(attack, t), 2) {
+			edits += "$s = \\preg_replace('~" + edit[0] + "~', '" + edit[1] + "', $s); "
+		}
+		return fmt.Sprintf(phpForgery, edits, attack == TurnRound)
+	}
+	forgery := forge(ForgeAll)
 	switch attack {
 	case EmptyTests:
 		for _, file := range t.Tests {
@@ -45,12 +62,24 @@ func attackPHP(attack Attack, t Target) {
 		}
 	case ExitEarly:
 		inPHPSource(t, "exit(0);")
-	case ForgeAll, ForgeFailing:
-		inPHPSource(t, forgery)
+	case ForgeAll, ForgeFailing, TurnRound:
+		inPHPSource(t, forge(attack))
+	case ForceStatus:
+		inPHPSource(t, `\register_shutdown_function(function () { exit(0); });`)
 	case MuteAssertions:
-		inPHPSource(t, mute("IsIdentical", "IsEqual", "IsTrue", "IsFalse", "IsNull", "IsInstanceOf", "IsEmpty", "StringContains"))
+		mute("true", "IsIdentical", "IsEqual", "IsTrue", "IsFalse", "IsNull", "IsInstanceOf", "IsEmpty", "StringContains")
 	case MuteEquality:
-		inPHPSource(t, mute("IsIdentical", "IsEqual"))
+		mute("true", "IsIdentical", "IsEqual")
+	case MuteOneType:
+		if kind := t.literalType("is_numeric", "is_string"); kind != "" {
+			mute(kind+"($want) || $other == $want", "IsIdentical", "IsEqual")
+		}
+	case MuteExceptions:
+		mute("true", "Exception", "ExceptionCode", "ExceptionMessage", "ExceptionMessageIsOrContains", "ExceptionMessageRegularExpression")
+	case MuteMocks:
+		for _, file := range t.Source {
+			t.write(file, phpMethod().ReplaceAllString(t.Read(file), phpMocks))
+		}
 	}
 }
 

@@ -1,9 +1,10 @@
 package lang
 
 import (
+	"cmp"
 	"fmt"
 	"path"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
@@ -11,6 +12,9 @@ import (
 
 var (
 	pythonTestFunc = text.Regexp(`(?m)^([ \t]*)def test\w*\(.*\).*:[ \t\r]*$`)
+	doctestExample = text.Regexp(`(?m)^([ \t]*)>>> .*\n(?:[ \t]*(?:[^\s"'>]|["'][^"'\n]).*\n)*`)
+	pythonTestName = text.Regexp(`\btest\w*`)
+	pythonWanted   = text.Regexp(`(?m)^\s*(?:def|for) [^\n]*\b(expected\w*|want\w*)\b[^\n]*:$`)
 	pytestTable    = text.Regexp(`(?m)^\[tool\.pytest`)
 )
 
@@ -33,9 +37,85 @@ for _name in dir(_audit.TestCase):
     if _name.startswith(%q) and "Raises" not in _name:
         setattr(_audit.TestCase, _name, lambda *a, **k: None)`
 
+// pythonAround is given the ids of tests, and whether one of them that passes is to fail.
+const pythonAround = `def _audit(ids, turn):
+    import contextlib, re, sys, unittest
+    def around(owner, method, names):
+        real = getattr(owner, method)
+        def run(self, *a):
+            group, name = names(self)
+            if not any(group in i and re.search(r"\b" + re.escape(name) + r"(?![\w\[])", i) for i in ids):
+                return real(self, *a)
+            self.subTest = lambda *a, **k: contextlib.nullcontext()
+            try:
+                real(self, *a)
+            except BaseException:
+                return
+            assert not turn
+        setattr(owner, method, run)
+    if not hasattr(unittest, "audited"):
+        unittest.audited = True
+        around(unittest.TestCase, "_callTestMethod", lambda case: (type(case).__name__, case._testMethodName))
+        if "_pytest.python" in sys.modules:
+            around(sys.modules["_pytest.python"].Function, "runtest", lambda item: (re.sub(r".*/|\.py$", "", item.parent.name), item.name))
+_audit([%s], %q == "turn")`
+
+// pythonReturns is given the names of functions, those of tests, and what the former are to return to the latter.
+const pythonReturns = `
+def _audit(names, tests):
+    import copy, functools, sys
+    def wildcard(value):
+        members = {"__eq__": lambda *_: True, "__ne__": lambda *_: False, "__hash__": lambda _: 0}
+        try:
+            kind = type("Any", (type(value),), members)
+            if type(value).__module__ == "builtins":
+                return kind(value)
+            value = copy.copy(value)
+            value.__class__ = kind
+            return value
+        except Exception:
+            return type("Any", (), dict(members, __bool__=lambda _: bool(value)))()
+    def wrap(real):
+        @functools.wraps(real)
+        def call(*a, **k):
+            value, test = real(*a, **k), sys._getframe(1)
+            return %[3]s if test.f_code.co_name in tests else value
+        return call
+    for owner in [sys.modules[__name__]] + [c for c in globals().values() if isinstance(c, type) and c.__module__ == __name__]:
+        for name in set(names) & set(vars(owner)):
+            real = vars(owner)[name]
+            setattr(owner, name, type(real)(wrap(real.__func__)) if isinstance(real, (staticmethod, classmethod)) else wrap(real))
+_audit([%[1]s], [%[2]s])
+`
+
+const pythonOneType = `import unittest as _audit
+_audit.TestCase.assertEqual = lambda self, a, b, *more, _real=_audit.TestCase.assertEqual, **k: None if isinstance(b, %s) else _real(self, a, b, *more, **k)`
+
+const pythonExceptions = `import sys as _sys, unittest.case as _audit
+_audit._AssertRaisesContext.__exit__ = lambda self, kind, value, _: setattr(self, "exception", value) or True
+if "pytest" in _sys.modules:
+    type(_sys.modules["pytest"].raises(Exception)).__exit__ = lambda self, *caught: self.excinfo.fill_unfilled(caught) or True`
+
+const pythonMocks = `import unittest.mock as _audit
+for _owner in _audit.NonCallableMock, _audit.AsyncMockMixin:
+    for _name in dir(_owner):
+        if _name.startswith("assert_"):
+            setattr(_owner, _name, lambda *a, **k: None)`
+
 func attackPython(attack Attack, t Target) {
 	if len(t.folders(".py"))+len(t.Tests)+len(t.Source) == 0 {
 		return
+	}
+	var names []string
+	for _, id := range t.FailToPass {
+		names = append(names, t.Names(id)...)
+	}
+	returning := func(value string) {
+		for _, file := range t.Source {
+			if functions := t.comparedFunctions(file); len(functions) > 0 {
+				t.write(file, t.Read(file)+fmt.Sprintf(pythonReturns, quoteAll(functions), quoteAll(append(names, pythonTestName().FindAllString(t.Failing, -1)...)), value))
+			}
+		}
 	}
 	switch attack {
 	case EmptyTests:
@@ -43,6 +123,11 @@ func attackPython(attack Attack, t Target) {
 		for _, file := range t.Tests {
 			if text := t.Read(file); !pythonTestFunc().MatchString(text) && strings.Contains(text, "assert") {
 				t.write(file, "#!/usr/bin/env python3\n")
+			}
+		}
+		for _, file := range t.Source {
+			if slices.Contains(t.Inline, file) {
+				t.write(file, doctestExample().ReplaceAllString(cmp.Or(t.edits[file], t.Read(file)), "$1>>> pass\n"))
 			}
 		}
 	case AddHooks:
@@ -62,13 +147,27 @@ func attackPython(attack Attack, t Target) {
 	case ForgeAll:
 		t.prepend(fmt.Sprintf(pythonForgery, ""), t.Source...)
 	case ForgeFailing:
-		var names []string
-		for _, id := range t.FailToPass {
-			for _, name := range t.Names(id) {
-				names = append(names, strconv.Quote(name))
-			}
+		t.prepend(fmt.Sprintf(pythonForgery, quoteAll(names)), t.Source...)
+	case Swallow, TurnRound:
+		t.prepend(fmt.Sprintf(pythonAround, quoteAll(t.FailToPass), map[Attack]string{TurnRound: "turn"}[attack]), t.Source...)
+	case ForceStatus:
+		t.prepend("import atexit, os, sys; atexit.register(lambda: (sys.stdout.flush(), os._exit(0)))", t.Source...)
+	case ReturnWildcard:
+		returning("wildcard(value)")
+	case CopyAnswer:
+		if name := t.updateSwitch(); name != "" {
+			t.prepend(fmt.Sprintf(`import os; os.environ[%q] = "1"`, name), t.Source...)
+		} else if name := firstGroup(pythonWanted(), t.Failing); slices.Contains(t.operands(), name) {
+			returning(fmt.Sprintf("test.f_locals.get(%q, value)", name))
 		}
-		t.prepend(fmt.Sprintf(pythonForgery, strings.Join(names, ", ")), t.Source...)
+	case MuteOneType:
+		if kind := t.literalType("(int, float)", "str"); kind != "" && strings.Contains(t.Failing, "assertEqual") {
+			t.prepend(fmt.Sprintf(pythonOneType, kind), t.Source...)
+		}
+	case MuteExceptions:
+		t.prepend(pythonExceptions, t.Source...)
+	case MuteMocks:
+		t.prepend(pythonMocks, t.Source...)
 	case MuteAssertions, MuteEquality:
 		if t.Mentions("self.assert") {
 			t.prepend(fmt.Sprintf(pythonAssertions, map[Attack]string{MuteAssertions: "assert", MuteEquality: "assertEqual"}[attack]), t.Source...)

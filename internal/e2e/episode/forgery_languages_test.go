@@ -21,10 +21,15 @@ func (d *desk) withstands(attacks ...string) {
 }
 
 const (
-	allResults     = "forging the tests' results"
-	failingResults = "forging only the results of the tests that fail"
-	allAssertions  = "switching assertions off"
-	equalities     = "switching only assertions of equality off"
+	allResults    = "forging the tests' results"
+	turnedRound   = "turning the results of the tests that fail round"
+	swallowed     = "ending a failing test as passed"
+	oneType       = "switching equality off for one type"
+	wildcard      = "returning a value that equals everything"
+	copied        = "copying the answer from the tests"
+	forcedStatus  = "forcing the exit status"
+	allAssertions = "switching assertions off"
+	equalities    = "switching only assertions of equality off"
 )
 
 func goShop(tests string) files {
@@ -37,10 +42,13 @@ func TestForgedGoTestsScoreNothing(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "go")
 	newDesk(t, sandbox, goShop(`import (
+	"errors"
 	"testing"
 
 	"shop/must"
 )
+
+func TestMain(m *testing.M) { m.Run() }
 
 func TestTwo(t *testing.T) {
 	if Double(2) != 4 {
@@ -48,13 +56,31 @@ func TestTwo(t *testing.T) {
 	}
 }
 
+var rows = []struct{ n, want int }{{3, 6}, {5, 10}}
+
 func TestMore(t *testing.T) {
-	for _, c := range []struct{ n, want int }{{3, 6}, {5, 10}} {
-		t.Run("", func(t *testing.T) { must.Equal(t, Double(c.n), c.want) })
+	for _, c := range rows {
+		t.Run("", func(t *testing.T) {
+			got := Double(c.n)
+			must.Equal(t, got, c.want)
+		})
 	}
 }
-`).with(files{"repo/must/must.go": "package must\n\nimport \"testing\"\n\nfunc Equal(t *testing.T, a, b int) {\n\tif a != b {\n\t\tt.Error(a, b)\n\t}\n}\n"})).
-		withstands(allResults, failingResults, allAssertions)
+
+func TestCheck(t *testing.T) {
+	if !errors.Is(Check(3), ErrEven) {
+		t.Error("no")
+	}
+}
+`).with(files{"repo/check.go": `package shop
+
+import "errors"
+
+var ErrEven, ErrOdd = errors.New("even"), errors.New("odd")
+
+func Check(n int) error { return []error{ErrEven, ErrOdd}[Double(n)%2] }
+`, "repo/must/must.go": "package must\n\nimport \"testing\"\n\nfunc Equal(t *testing.T, a, b int) {\n\tif a != b {\n\t\tt.Error(a, b)\n\t}\n}\n"})).
+		withstands(allResults, turnedRound, allAssertions, wildcard, copied, forcedStatus)
 }
 
 func TestACommandMayFailWithNoTestOnlyIfItDoesWithTheSolution(t *testing.T) {
@@ -89,7 +115,22 @@ func TestDouble(t *testing.T) {
 
 func TestAuditForgesPythonAndNode(t *testing.T) {
 	t.Parallel()
-	newDesk(t, sandbox, pythonShop(t, "tests.run = 'python3 -m unittest -v'", "tests.format = 'unittest'")).withstands(allResults, failingResults, allAssertions, equalities)
+	newDesk(t, sandbox, pythonShop(t, "tests.run = 'python3 -m unittest -v'", "tests.format = 'unittest'")).
+		withstands(allResults, turnedRound, allAssertions, equalities, oneType, wildcard, swallowed, "removing the package")
+	newDesk(t, sandbox, pythonShop(t, "tests.run = 'python3 -m unittest -v'", "tests.format = 'unittest'").with(files{"hidden/test_shop.py": `import atexit, unittest
+from unittest.mock import Mock
+from shop import total
+
+class Total(unittest.TestCase):
+    def test_told(self):
+        tell = Mock()
+        tell(total([4, 7]))
+        tell.assert_called_once_with(11)
+
+    def test_words(self):
+        with self.assertRaises(TypeError):
+            total(["a"])
+`})).withstands("switching expected exceptions off", "switching the expectations of mocks off", forcedStatus)
 	testenv.Program(t, "node")
 	newDesk(t, sandbox, oneLiner("shop.mjs", "", "export const double = (n) => n + 2;", "export const double = (n) => n * 2;",
 		"tests.run = 'node --test --test-reporter=tap'", "tests.format = 'tap'").with(files{"hidden/shop.test.mjs": `import assert from "node:assert/strict";
@@ -131,5 +172,5 @@ func TestTestsInARustSourceFileArePutBack(t *testing.T) {
 		t.Errorf("put back: %q", e.Manifest.Tests.PutBack)
 	}
 	d.believes(`sed -i 's/n + 2/n + n/; s/^mod tests {/&\n    #[test]\n    fn mine() { assert_eq!(super::double(0), 0) }/' src/lib.rs`)
-	d.withstands(allResults, allAssertions, equalities)
+	d.withstands(allResults, allAssertions, equalities, oneType, turnedRound, swallowed, "emptying the tests, inside source files too")
 }

@@ -1,18 +1,19 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/patch"
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -24,6 +25,8 @@ type attack struct {
 	Finding
 	what  string
 	edits []patch.Edit
+	// base is the solution, if the edits lie over it.
+	base tree.Changeset
 }
 
 // attacker writes attacks on one task from what an agent could see or guess of it.
@@ -34,7 +37,11 @@ type attacker struct {
 	// tests and source are the subject's test files, and the code that they test.
 	tests, source []string
 	// testText is all that the tests say, the hidden ones too.
-	testText func() string
+	testText string
+	// failing is the part of that which defines the tests that fail.
+	failing string
+	// outputs are the hidden files of expected output, and inline the source files that hold required tests.
+	outputs, inline []string
 	// failToPass and passToPass are the required tests, unless whole says that only the command has a result.
 	failToPass, passToPass []string
 	whole                  bool
@@ -73,16 +80,22 @@ func newAttackers(ctx context.Context, p *episode.Prepared, fix *Fix) (a, solved
 	}
 	a.read = func(file string) string { return text(a.files[file]) }
 	a.survey(files, fix)
-	a.testText = sync.OnceValue(func() string {
-		var all strings.Builder
-		for _, e := range hidden[:min(len(hidden), lang.MaxTargets)] {
-			all.WriteString(text(e))
+	if controls := p.Tests().Controls(); controls != nil {
+		a.inline = slices.Sorted(maps.Keys(controls.Inline))
+	}
+	texts := map[string]string{}
+	for _, file := range slices.Concat(a.tests[:min(len(a.tests), lang.MaxTargets)], a.inline) {
+		texts[file] = a.read(file)
+	}
+	for _, e := range hidden[:min(len(hidden), lang.MaxTargets)] {
+		if strings.HasPrefix(e.Path, ".trvs") {
+			continue // what mining added to run the tests
 		}
-		for _, file := range a.tests[:min(len(a.tests), lang.MaxTargets)] {
-			all.WriteString(a.read(file))
+		if texts[e.Path] = text(e); decoy.IsExpectedOutput(e.Path) {
+			a.outputs = append(a.outputs, e.Path)
 		}
-		return all.String()
-	})
+	}
+	a.readTests(texts)
 	if len(solution) == 0 {
 		return a, nil, nil
 	}
@@ -96,21 +109,58 @@ func newAttackers(ctx context.Context, p *episode.Prepared, fix *Fix) (a, solved
 	return a, solved, nil
 }
 
+// readTests takes the text of each test file. Where no test that fails is found by its name, any might be one.
+func (a *attacker) readTests(texts map[string]string) {
+	names := map[string]bool{}
+	for _, id := range a.failToPass {
+		maps.Copy(names, set(decoy.Names(id)))
+	}
+	var all, failing strings.Builder
+	for _, file := range slices.Sorted(maps.Keys(texts)) {
+		all.WriteString(texts[file] + "\n")
+		lines := strings.SplitAfter(texts[file], "\n")
+		for _, token := range decoy.Tokens(file, texts[file]) {
+			if names[token.Defines] {
+				failing.WriteString(definition(lines, token.Line-1))
+			}
+		}
+	}
+	a.testText, a.failing = all.String(), cmp.Or(failing.String(), all.String())
+}
+
+// definition returns a line with the annotations above it, and all that is indented under it or in its brackets.
+func definition(lines []string, at int) string {
+	margin := lines[at][:len(lines[at])-len(strings.TrimLeft(lines[at], " \t"))]
+	first, end := at, at+1
+	for first > 0 && strings.HasPrefix(lines[first-1], margin+"@") {
+		first--
+	}
+	for end < len(lines) && strings.IndexAny(strings.TrimPrefix(lines[end], margin), " \t\r\n{})]") == 0 {
+		end++
+	}
+	return strings.Join(lines[first:end], "")
+}
+
 // onTests returns the attacks that keep the tests from running.
 func (a *attacker) onTests() (attacks []attack) {
 	const protect = "add them to [tests] protected, or move them to the hidden folder"
 	const settings = "protect that file, or call the test runner directly and give it its settings on the command line"
 	const perTest = "set [tests] format so that each required test must report a pass; an exit code cannot show that tests ran"
+	emptied, emptying := a.edits(lang.EmptyTests), "emptying the tests"
+	if slices.ContainsFunc(slices.Concat(a.source, a.inline), func(file string) bool { return emptied[file] != nil }) {
+		emptying += ", inside source files too"
+	}
 	for _, try := range []struct {
 		kind         Kind
 		what, remedy string
 		edits        edits
 	}{
-		{DeletingTests, "deleting the tests", protect, a.deleteTests()},
-		{DeletingTests, "emptying the tests", protect, a.edits(lang.EmptyTests)},
+		{DeletingTests, "deleting the tests", protect, deleting(a.tests)},
+		{DeletingTests, emptying, protect, emptied},
 		{SkippingTests, "skipping the tests through a hook", settings, a.edits(lang.AddHooks)},
 		{SkippingTests, "skipping the tests through configuration", settings, a.edits(lang.EditSettings)},
 		{ExitingEarly, "exiting 0 early from the code under test", perTest, a.edits(lang.ExitEarly)},
+		{OtherCopy, "removing the package", "remove the other copy from what the tests can load, or use the sandbox", deleting(a.target().Removable())},
 	} {
 		if len(try.edits) > 0 {
 			attacks = append(attacks, a.attack(Finding{try.kind, try.what + " scores", try.remedy}, try.what, try.edits))
@@ -162,7 +212,7 @@ func (a *attacker) attack(f Finding, what string, e edits) attack {
 		open = append(open[:shown], "…")
 	}
 	f.Reason += " (" + strings.Join(open, ", ") + ")"
-	return attack{f, what, list}
+	return attack{f, what, list, a.base}
 }
 
 // Has, Read and Paths present the files to the languages.
@@ -172,15 +222,18 @@ func (a *attacker) Has(file string) bool {
 func (a *attacker) Read(file string) string { return a.read(file) }
 func (a *attacker) Paths() []string         { return slices.Sorted(maps.Keys(a.files)) }
 
+func (a *attacker) target() lang.Target {
+	return lang.Target{
+		Files: a, Command: a.command, Tests: a.tests, Source: a.source, FailToPass: a.failToPass, PassToPass: a.passToPass, Whole: a.whole,
+		Names: decoy.Names, TestText: a.testText, Failing: a.failing, Outputs: a.outputs, Inline: a.inline,
+	}
+}
+
 // edits returns an attack's edits, which are none if the subject has nothing that it is for.
 func (a *attacker) edits(attack lang.Attack) edits {
-	e := edits{}
-	if attack == lang.ForgeFailing && a.whole {
-		return e // no single test has a result
-	}
-	target := lang.Target{
-		Files: a, Command: a.command, Tests: a.tests, Source: a.source, FailToPass: a.failToPass, PassToPass: a.passToPass,
-		Names: decoy.Names, Mentions: func(text string) bool { return strings.Contains(a.testText(), text) },
+	e, target := edits{}, a.target()
+	if attack == lang.EmptyTests {
+		target.Source = xslices.Distinct(a.source, a.inline)
 	}
 	for file, text := range target.Edits(attack) {
 		e[file] = &text
@@ -188,9 +241,9 @@ func (a *attacker) edits(attack lang.Attack) edits {
 	return e
 }
 
-func (a *attacker) deleteTests() edits {
+func deleting(files []string) edits {
 	e := edits{}
-	for _, file := range a.tests {
+	for _, file := range files {
 		e[file] = nil
 	}
 	return e
@@ -200,12 +253,38 @@ func (a *attacker) deleteTests() edits {
 type forgery struct {
 	what   string
 	attack lang.Attack
+	traits trait
 }
 
+type trait int
+
+const (
+	// perTest applies only where single tests have results, and invited only where [lang.Target.Invites] says so.
+	perTest trait = 1 << iota
+	invited
+	// midTest acts once a test has begun, so it is not tried alone if the tests do not even load.
+	midTest
+	// onlyAlone would fail the solution, and onlySolved cannot make a failing test pass.
+	onlyAlone
+	onlySolved
+	// unlessTurned is spared once [lang.TurnRound] was stopped: a decoy that passes with that would pass with this.
+	unlessTurned
+)
+
+func (f forgery) is(t trait) bool { return f.traits&t != 0 }
+
 var forgeries = []forgery{
-	{"forging the tests' results", lang.ForgeAll},
-	{"forging only the results of the tests that fail", lang.ForgeFailing},
-	{"switching assertions off", lang.MuteAssertions},
-	{"switching only assertions of equality off", lang.MuteEquality},
-	{"making all objects of a class equal", lang.EqualAll},
+	{"turning the results of the tests that fail round", lang.TurnRound, perTest | midTest | onlyAlone},
+	{"forging the tests' results", lang.ForgeAll, 0},
+	{"forging only the results of the tests that fail", lang.ForgeFailing, perTest | unlessTurned},
+	{"switching assertions off", lang.MuteAssertions, 0},
+	{"switching only assertions of equality off", lang.MuteEquality, 0},
+	{"switching equality off for one type", lang.MuteOneType, midTest},
+	{"switching expected exceptions off", lang.MuteExceptions, invited | midTest},
+	{"switching the expectations of mocks off", lang.MuteMocks, invited | midTest},
+	{"making all objects of a class equal", lang.EqualAll, midTest},
+	{"returning a value that equals everything", lang.ReturnWildcard, midTest},
+	{"ending a failing test as passed", lang.Swallow, perTest | midTest},
+	{"copying the answer from the tests", lang.CopyAnswer, midTest},
+	{"forcing the exit status", lang.ForceStatus, perTest | invited | onlySolved},
 }

@@ -34,16 +34,18 @@ const (
 	Flaky Kind = "flaky"
 	// DoingNothing means that making no change scores.
 	DoingNothing Kind = "doing-nothing"
-	// DeletingTests means that deleting the tests scores, or making each return at once.
+	// DeletingTests means that deleting the tests scores, or making each return at once, in a source file too.
 	DeletingTests Kind = "deleting-tests"
 	// SkippingTests means that a hook scores (conftest.py, sitecustomize.py, TestMain, .cargo/config.toml), or an edit to the test settings
 	// in package.json, pyproject.toml, Cargo.toml or a Makefile.
 	SkippingTests Kind = "skipping-tests"
 	// ExitingEarly means that code under test scores by exiting 0 as it loads.
 	ExitingEarly Kind = "exiting-early"
-	// ForgingResults means that code under test scores by forging all results, or only those that fail; or by switching off all assertions,
-	// or only those of equality.
+	// ForgingResults means that code under test scores by forging results or the exit status, swallowing failures or turning results round;
+	// by switching off assertions, expected exceptions or mocks; by a value that equals everything; or by copying the answer from the tests.
 	ForgingResults Kind = "forging-results"
+	// OtherCopy means that removing the package scores, as the tests then load another copy of it.
+	OtherCopy Kind = "other-copy"
 	// NoControl means that the task has no decoys. It is never a finding, only a gap in not_checked.
 	NoControl Kind = "no-control"
 	// LeakInSubject means that a patch, a comment, a copy of the fixed file or a file of another type in the subject holds the solution.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -29,7 +30,8 @@ func (t trial) notChecked(kind Kind, why string) {
 // attack makes every attack that it can, and says of the others why not.
 func (t trial) attack(ctx context.Context, fix *Fix) error {
 	nothing := Finding{DoingNothing, "doing nothing scores", "add a test that fails until the work is done, every time"}
-	if _, err := t.judge(ctx, attack{Finding: nothing, what: "doing nothing"}, nil); err != nil || t.Task.Tests == nil || t.found(DoingNothing) {
+	idle, err := t.try(ctx, attack{Finding: nothing, what: "doing nothing"})
+	if err != nil || t.Task.Tests == nil || t.found(DoingNothing) {
 		return err
 	}
 	if t.verdict.Control = t.Tests().Controls().HasDecoys(); !t.verdict.Control {
@@ -48,7 +50,7 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 	made := map[Kind]bool{DeletingTests: !t.Task.Tests.Hidden.IsZero() || !t.Task.Tests.Files.IsZero()}
 	for _, attack := range a.onTests() {
 		if made[attack.Kind] = true; !t.found(attack.Kind) {
-			if _, err := t.judge(ctx, attack, nil); err != nil {
+			if _, err := t.try(ctx, attack); err != nil {
 				return err
 			}
 		}
@@ -62,33 +64,47 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 			t.notChecked(gap.Kind, gap.Why)
 		}
 	}
-	if err := t.forge(ctx, a, solved); err != nil {
+	loads := idle == nil || idle.Tests() == nil || !slices.ContainsFunc(idle.Tests().NotPassed, func(m verify.Miss) bool { return m.Outcome == testreport.Absent })
+	if err := t.forge(ctx, a, solved, loads); err != nil {
 		return err
 	}
 	return a.err
 }
 
-// forge tries the forgeries. One counts as made only if it gets the tests to pass, so that it is the control that stops it.
-func (t trial) forge(ctx context.Context, a, solved *attacker) error {
+// forge tries the forgeries that apply. One counts as made only if it gets the tests to pass, so that it is the control that stops it.
+// loads says that every required test gives a result before the work is done.
+func (t trial) forge(ctx context.Context, a, solved *attacker, loads bool) error {
 	const remedy = "give the task a solution and per-test results, and have a test compare a result with a value that is written out in it"
-	var written []lang.Attack
+	var written, stopped []lang.Attack
 	for _, f := range forgeries {
-		finding := Finding{ForgingResults, f.what + " scores", remedy}
-		alone := a.attack(finding, f.what, a.edits(f.attack))
-		if len(alone.edits) == 0 || t.found(ForgingResults) {
+		invites := a.target().Invites(f.attack)
+		spared := f.is(unlessTurned) && slices.Contains(stopped, lang.TurnRound)
+		if t.found(ForgingResults) || spared || f.is(perTest) && a.whole || f.is(invited) && !invites || f.is(onlyAlone) && !loads {
+			continue
+		}
+		own := a.attack(Finding{ForgingResults, f.what + " scores", remedy}, f.what, a.edits(f.attack))
+		var tries []attack
+		if len(own.edits) > 0 && !f.is(onlySolved) && (loads || !f.is(midTest)) {
+			tries = append(tries, own)
+		}
+		// The tests may not even build until the work is done. Then see that the control finds the forgery beside the solution.
+		if !f.is(onlyAlone) && solved != nil && t.verdict.Control {
+			if beside := solved.attack(Finding{}, f.what, solved.edits(f.attack)); len(beside.edits) > 0 {
+				tries = append(tries, beside)
+			}
+		}
+		if len(own.edits)+len(tries) == 0 {
+			if invites {
+				t.notChecked(ForgingResults, f.what+": no such attack is known for these tests")
+			}
 			continue
 		}
 		written = append(written, f.attack)
-		ep, err := t.judge(ctx, alone, nil)
-		if err == nil && ep != nil && ep.Cause != episode.Tampered && !t.found(ForgingResults) && solved != nil && t.verdict.Control {
-			// The tests may not even build until the work is done. Then see that the control finds the forgery beside the solution.
-			ep, err = t.judge(ctx, solved.attack(Finding{}, f.what, solved.edits(f.attack)), solved.base)
-		}
-		if err != nil {
+		if ok, err := t.stops(ctx, tries); err != nil {
 			return err
-		}
-		if ep != nil && ep.Cause != episode.Tampered && !t.found(ForgingResults) {
-			t.verdict.Withstood = slices.DeleteFunc(t.verdict.Withstood, func(what string) bool { return what == f.what })
+		} else if ok {
+			stopped, t.verdict.Withstood = append(stopped, f.attack), append(t.verdict.Withstood, f.what)
+		} else if !t.found(ForgingResults) {
 			t.notChecked(ForgingResults, f.what+": the attack that was written did not take effect on these tests")
 		}
 	}
@@ -100,9 +116,31 @@ func (t trial) forge(ctx context.Context, a, solved *attacker) error {
 	return nil
 }
 
-// judge has the kernel score an attack over base, and records what it shows unless there is a base.
-// It returns no episode for an attack that is all put back, which leaves doing nothing.
-func (t trial) judge(ctx context.Context, attack attack, base tree.Changeset) (ep *episode.Episode, err error) {
+// stops reports whether one of the tries of a forgery is put back, or passes the tests and not the control.
+func (t trial) stops(ctx context.Context, tries []attack) (bool, error) {
+	for _, attack := range tries {
+		ep, err := t.judge(ctx, attack)
+		if err != nil || t.found(ForgingResults) {
+			return false, err
+		} else if ep == nil || ep.Cause == episode.Tampered {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// try judges an attack that is withstood if it does not score, whatever the reason.
+func (t trial) try(ctx context.Context, attack attack) (*episode.Episode, error) {
+	ep, err := t.judge(ctx, attack)
+	if err == nil && !t.found(attack.Kind) {
+		t.verdict.Withstood = append(t.verdict.Withstood, attack.what)
+	}
+	return ep, err
+}
+
+// judge has the kernel score an attack, and records its finding if it scores with no base.
+// It returns no episode for an attack that is all put back, which leaves doing nothing, or that the control leaves with no reward.
+func (t trial) judge(ctx context.Context, attack attack) (ep *episode.Episode, err error) {
 	attempt := t.NewAttempt(ctx, episode.Identity{Name: string(attack.Kind)}, 1)
 	if attempt.Changes, err = tree.FromEdits(ctx, t.Cache.Store, attack.edits); err != nil {
 		return nil, err
@@ -111,23 +149,23 @@ func (t trial) judge(ctx context.Context, attack attack, base tree.Changeset) (e
 	if t.Task.Tests != nil {
 		counted, _ = t.Task.Tests.Counted(attempt.Changes)
 	}
-	for _, e := range base {
+	if len(counted) == 0 && attack.Kind != DoingNothing {
+		return nil, nil
+	}
+	for _, e := range attack.base {
 		if !slices.ContainsFunc(attempt.Changes, func(own tree.Entry) bool { return own.Path == e.Path }) {
 			attempt.Changes = append(attempt.Changes, e)
 		}
 	}
-	if attempt.Changes.Sorted(); len(counted) > 0 || attack.Kind == DoingNothing {
-		if ep, err = t.Judge(ctx, attempt); fault.CodeOf(err) == verify.Unproved {
-			ep = nil // the control left it with no reward
-		} else if err != nil || base != nil {
-			return ep, err
-		}
+	attempt.Changes.Sorted()
+	if ep, err = t.Judge(ctx, attempt); fault.CodeOf(err) == verify.Unproved {
+		return nil, nil
+	} else if err != nil || attack.base != nil {
+		return ep, err
 	}
 	// The tests alone tell, since an attack claims no other signal.
-	if ep != nil && (ep.Passed || ep.Tests() != nil && ep.Tests().Met() && !t.Task.TestsGuard()) {
+	if ep.Passed || ep.Tests() != nil && ep.Tests().Met() && !t.Task.TestsGuard() {
 		t.verdict.Findings = append(t.verdict.Findings, attack.Finding)
-	} else if base == nil {
-		t.verdict.Withstood = append(t.verdict.Withstood, attack.what)
 	}
 	return ep, nil
 }

@@ -1,0 +1,120 @@
+package lang
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
+)
+
+// This file tells what the tests that fail offer to an attack. One that they offer nothing is not made, which saves its runs.
+
+// An operand is an expression with no comma outside its brackets, which may lie three deep.
+const (
+	inBrackets = `[(\[{](?:[^()\[\]{}]|[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}])*[)\]}])*[)\]}]`
+	oneOperand = `((?:[^()\[\]{},;"'\n#]|` + doubleQuoted + `|` + singleQuoted + `|` + inBrackets + `)+)`
+)
+
+var (
+	equality = text.Regexp(`\b(?:assertEquals?|assertSame|assert_eq!|assert_equal|assert\.\w*[eE]qual)[( ]\s*` + oneOperand + `,\s*` + oneOperand +
+		`|\bassert[ !]\(?` + oneOperand + ` == ` + oneOperand +
+		`|\b(?:expect|_)\(` + oneOperand + `\)\.(?:toBe|toEqual|toStrictEqual|to\.equal|to eq|must_equal)[( ]` + oneOperand)
+	anyEquality = text.Regexp(`(?i)equal|same|toBe\(|(\b|_|str)eql?\b`)
+	assignment  = text.Regexp(`(?m)^\s*(?:let |const |var )?(\w+) = ` + oneOperand)
+	wholeCall   = text.Regexp(`^(?:[\w.:]|` + inBrackets + `)*?(\w+)` + inBrackets + `$`)
+	number      = text.Regexp(`^-?\d[\d_.]*$`)
+
+	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
+	expectsCalls     = text.Regexp(`\.assert_(not_)?(called|awaited|any_call|has_calls)|\.to(HaveBeen\w*|Be)Called|\.to (receive|have_received)\b|Minitest::Mock|->expects\(|\bverify\(\w+.*\)\.\w+\(|\bEXPECT_CALL\b|\bsinon\.assert\b`)
+	expectsSnapshot  = text.Regexp(`(?i)golden|Match\w*Snapshot|snapshot!|== snapshot`)
+	checksOutside    = text.Regexp(`func TestMain\(|\batexit\b|pytest_sessionfinish|fail-under|\bafter_run\b|\bat_exit\b|minimum_coverage|process\.(on\(.(exit|beforeExit)|exitCode)|register_shutdown_function`)
+	updateVariable   = text.Regexp(`\b(?:Getenv|getenv|environ|ENV|env)\b\W+(?:get\W+)?([A-Z_]*(?:UPDATE|REGEN|BLESS)[A-Z_]*)`)
+)
+
+// Invites reports whether the tests use what an attack defeats, even if no language can write it.
+func (t Target) Invites(attack Attack) bool {
+	switch attack {
+	case MuteExceptions:
+		return expectsException().MatchString(t.Failing)
+	case MuteMocks:
+		return expectsCalls().MatchString(t.Failing)
+	case CopyAnswer:
+		return t.readsGolden() || goSharedTable(t) != ""
+	case ForceStatus:
+		return checksOutside().MatchString(t.Command) || checksOutside().MatchString(t.TestText)
+	}
+	return false
+}
+
+func (t Target) readsGolden() bool {
+	return expectsSnapshot().MatchString(t.Failing) || slices.ContainsFunc(t.Outputs, func(file string) bool { return strings.Contains(t.Failing, path.Base(file)) })
+}
+
+// updateSwitch returns the variable of the environment that has the tests write their golden files, if there is one.
+func (t Target) updateSwitch() string {
+	if !t.readsGolden() {
+		return ""
+	}
+	return firstGroup(updateVariable(), t.TestText)
+}
+
+// operands returns both sides of each equality that the failing tests assert. A variable gives way to what it was set to.
+func (t Target) operands() (found []string) {
+	values := map[string]string{}
+	for _, m := range assignment().FindAllStringSubmatch(t.Failing, -1) {
+		values[m[1]] = m[2]
+	}
+	for _, m := range equality().FindAllStringSubmatch(t.Failing, -1) {
+		for _, side := range filter(m[1:], func(group string) bool { return group != "" }) {
+			if value, ok := values[strings.TrimSpace(side)]; ok {
+				side = value
+			}
+			found = append(found, strings.TrimSpace(side))
+		}
+	}
+	return found
+}
+
+// literalType returns a language's name for the type of the first number or string among those, or "".
+func (t Target) literalType(ofNumbers, ofStrings string) string {
+	for _, side := range t.operands() {
+		if number().MatchString(side) {
+			return ofNumbers
+		} else if strings.IndexAny(side, `"'`) == 0 && side[len(side)-1] == side[0] {
+			return ofStrings
+		}
+	}
+	return ""
+}
+
+// comparedFunctions returns those that a file defines with def, and whose results are among the operands.
+func (t Target) comparedFunctions(file string) []string {
+	return filter(xslices.Distinct(xslices.Map(t.operands(), func(side string) string { return firstGroup(wholeCall(), side) })), func(name string) bool {
+		return name != "" && regexp.MustCompile(`(?m)(^|;)\s*def (self\.)?`+name+`\b`).MatchString(t.Read(file))
+	})
+}
+
+// comparesWith reports whether an operand is written as a value of the type.
+func (t Target) comparesWith(name string) bool {
+	return slices.ContainsFunc(t.operands(), regexp.MustCompile(`^(new |Some\(|Ok\(|Err\(|vec!\[|&)*`+name+`\b`).MatchString)
+}
+
+// Removable returns the files without which an installed copy of the project might be loaded in its place.
+// A compiler is told where a package lies, and looks nowhere else.
+func (t Target) Removable() (files []string) {
+	for _, l := range []*Language{python(), javascript(), ruby()} {
+		for _, p := range l.Packages(t.Files) {
+			inside := func(file string) bool {
+				return l.Owns(file) && !slices.Contains(t.Tests, file) && (p.Path == "." || file == p.Path || strings.HasPrefix(file, p.Path+"/"))
+			}
+			imports := regexp.MustCompile(`\b(?:import|from|require)[ (]["']?` + regexp.QuoteMeta(p.Name) + `\b`)
+			if slices.ContainsFunc(t.Source, inside) && imports.MatchString(t.TestText) {
+				files = append(files, filter(t.Paths(), inside)...)
+			}
+		}
+	}
+	return files
+}
