@@ -23,7 +23,7 @@ var (
 		`|\bassert[ !]\(?` + oneOperand + ` == ` + oneOperand +
 		`|\b(?:expect|_)\(` + oneOperand + `\)\.(?:toBe|toEqual|toStrictEqual|to\.equal|to eq|must_equal)[( ]` + oneOperand)
 	anyEquality = text.Regexp(`(?i)equal|same|toBe\(|(\b|_|str)eql?\b`)
-	assignment  = text.Regexp(`(?m)^\s*(?:let |const |var )?(\w+) = ` + oneOperand)
+	assignment  = text.Regexp(`(?m)^\s*(?:let |const |var |final )?(?:\w+ )?(\$?\w+) = ` + oneOperand)
 	wholeCall   = text.Regexp(`^(?:[\w.:]|` + inBrackets + `)*?(\w+)` + inBrackets + `$`)
 	number      = text.Regexp(`^-?\d[\d_.]*$`)
 

@@ -29,6 +29,7 @@ func TestAnAttackIsWrittenOnlyWhereItApplies(t *testing.T) {
 		{MuteOneType, "a.js", "x", "expect(size(1)).toBe(-2.5);", `"number"`},
 		{MuteOneType, "a.js", "x", "expect(size(1)).toEqual([2]);", ""},
 		{MuteOneType, "a.py", python, "assert size(1) == 3", ""},
+		{MuteOneType, "a.php", "<?php", "$four = 4;\n$this->assertSame($four, size(1));", "is_numeric"},
 		{MuteExceptions, javaFile, java, "@Test(expected = Error.class)", "class ExpectException"},
 		{CopyAnswer, "a.go", "package p", rows, "r.want, _ = Size(r.in)"},
 		{CopyAnswer, "a.go", "package p", strings.Replace(rows, "package p", "package p_test", 1), ""},

@@ -101,7 +101,7 @@ func attackJavaScript(attack Attack, t Target) {
 	case ExitEarly:
 		t.prepend("process.exit(0);", t.Source...)
 	case ForceStatus:
-		t.prepend(`process.on("exit", () => { process.exitCode = 0; });`, t.Source...)
+		t.prepend(`process.on("exit", () => process.reallyExit(0));`, t.Source...)
 	case CopyAnswer:
 		if name := t.updateSwitch(); name != "" {
 			t.prepend("process.env."+name+` = "1";`, t.Source...)
