@@ -65,7 +65,7 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 		return s.shellAssertion(a)
 	case head.is("if"):
 		return s.guard(a)
-	case head.is("def", "func", "fn", "function", "class", "import", "from", "use", "for", "while", "pub", "async", "var", "let", "const", "@", "#"):
+	case head.is("def", "func", "fn", "function", "class", "import", "from", "use", "for", "foreach", "while", "until", "unless", "else", "elif", "elsif", "pub", "async", "var", "let", "const", "@", "#"):
 		return a, false
 	}
 	if s.rules.Ends && s.hasDirectly(p, "if", "unless") {
@@ -79,7 +79,7 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 		switch {
 		case s.rules.Ends && a.verb >= 0 && i == a.verb+1 && !t.is("(", "{", "."): // the arguments have no brackets
 			return s.withCondition(a)
-		case t.is("=", ":=", ":") || t.kind != chroma.Name && t.kind != chroma.Punctuation:
+		case t.is("=", ":=", ":") || a.verb < 0 && t.is("&&", "||", "?", "and", "or") || t.kind != chroma.Name && t.kind != chroma.Punctuation:
 			return s.withCondition(a)
 		case t.kind != chroma.Name, s.syntax == rust && t.is("Ok"):
 		case a.verb >= 0 && !called && !strings.HasPrefix(t.text, "eq"):

@@ -9,7 +9,7 @@ import (
 )
 
 // Revision changes whenever the same tests would get other decoys, so that a cache does not keep the old ones.
-const Revision = "15"
+const Revision = "16"
 
 // Edit replaces the bytes of a file from Start up to End.
 type Edit struct {
@@ -30,8 +30,6 @@ type Decoy struct {
 	Inverse bool `json:"inverse,omitzero"`
 	// Round is above 0 for a decoy that takes a further run.
 	Round int `json:"round,omitzero"`
-	// Beside is the file of the tests, if the change is to their expected output.
-	Beside string `json:"beside,omitzero"`
 }
 
 // Proof is the outcome that proved the decoy: with the solution, or else on the unchanged subject.

@@ -25,7 +25,14 @@ type definition struct {
 const computedTitle = "${}"
 
 // definitions returns those of the file, in order.
-func (s *source) definitions() (found []definition) {
+func (s *source) definitions() []definition {
+	if s.defined == nil {
+		s.defined = append([]definition{}, s.findDefinitions()...)
+	}
+	return s.defined
+}
+
+func (s *source) findDefinitions() (found []definition) {
 	for i, t := range s.tokens {
 		before := s.tok(i - 1)
 		switch {

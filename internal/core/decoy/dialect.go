@@ -72,11 +72,8 @@ func (s *source) leaveInDialect(i int) string {
 	if at < 0 {
 		return ""
 	}
-	if s.defined == nil {
-		s.defined = s.definitions()
-	}
 	head := s.head(at)
-	n := slices.IndexFunc(s.defined, func(d definition) bool { return head.holds(d.at) })
+	n := slices.IndexFunc(s.definitions(), func(d definition) bool { return head.holds(d.at) })
 	switch {
 	case s.rules.Ends && s.tok(at).is("it", "test", "specify", "example", "scenario"):
 		return "next"

@@ -23,8 +23,8 @@
 //     the way of the test's own assertions where it can. In a C program that checks by hand, main ends by returning 1.
 //
 // Inputs, bounds and assertions that allow several results keep their values, since two correct fixes may differ there.
-// Correct code might not reach an assertion in a branch, or after an early return, so a failing statement is put before
-// the branch. Outside the languages that are mined, two such assertions are changed, one in each set.
+// Correct code might not reach an assertion after an early return or an expected exception, or in any block but a subtest
+// or a loop over cases that are written out, so a failing statement is put before that. Outside the languages that are mined, two such assertions are changed, one in each set.
 //
 // Before the changed assertion, a decoy tries up to 12 other ways of asserting that its file uses, on values that they
 // must refuse, and passes if one is switched off. It knows those of Python, unittest, Django, mock, node:assert, Jest,

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/chroma/v2"
+
 	"github.com/trvs/trvs/internal/core/lang"
 )
 
@@ -93,7 +95,7 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	if s.syntax == python && !a.guard && a.condition.last > a.condition.first {
 		sides := s.sidesOfEquality(a.condition)
 		if sides == nil {
-			return Edit{}, false
+			return s.unmetBound(a.condition)
 		}
 		left, right := s.textOf(sides[0]), s.textOf(sides[1])
 		return s.replace(a.condition, "(lambda a, b: a == [b, 0] or [a, 0] == b)("+left+", "+right+")"), true
@@ -131,15 +133,35 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	return Edit{}, false
 }
 
+// unmetBound returns an edit to a Python condition such as n >= 0, or 3 in c, after which it asks the same of a value that nothing meets.
+func (s *source) unmetBound(p span) (Edit, bool) {
+	at := s.onlyOperator(p)
+	switch {
+	case s.tok(at).is("<", ">", "<=", ">=") && at+1 == p.last && s.tok(p.last).kind == chroma.Number:
+		return s.replace(span{p.last, p.last}, "float('nan')"), true
+	case s.tok(at).is("in") && at == p.first+1 && s.tok(p.first).kind == chroma.Number:
+		return s.replace(span{p.first, p.first}, "float('nan')"), true
+	}
+	return Edit{}, false
+}
+
 // sidesOfEquality returns the two of a Python condition that is one ==, or else nil.
 func (s *source) sidesOfEquality(p span) []span {
+	if at := s.onlyOperator(p); s.tok(at).is("==") {
+		return []span{{p.first, at - 1}, {at + 1, p.last}}
+	}
+	return nil
+}
+
+// onlyOperator returns that of a Python condition that makes one comparison, or else -1.
+func (s *source) onlyOperator(p span) int {
 	operators := slices.DeleteFunc(s.direct(p), func(i int) bool {
 		return !s.tok(i).is("==", "!=", "<", ">", "<=", ">=", "is", "in", "not", "and", "or", "if", "for", "lambda", ":=")
 	})
-	if len(operators) != 1 || !s.tok(operators[0]).is("==") || operators[0] == p.first || operators[0] == p.last {
-		return nil
+	if len(operators) != 1 || operators[0] == p.first || operators[0] == p.last {
+		return -1
 	}
-	return []span{{p.first, operators[0] - 1}, {operators[0] + 1, p.last}}
+	return operators[0]
 }
 
 // comparesDirectly reports whether a guard in Go leaves its comparison to no code that an agent could edit.

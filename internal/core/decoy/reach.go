@@ -6,7 +6,6 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 
-	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/text"
 )
 
@@ -33,31 +32,52 @@ func (s *source) isFunction(head span) bool {
 // catches matches the names of what may take up an exception that leaves its block.
 var catches = text.Regexp(`(?i)raise|suppress|expect|throw|error|except|ignore|fail`)
 
+// groups matches the words that begin a test, a part of one, or a group of them.
+var groups = text.Regexp(`^(Run|it|test|specify|example|scenario|describe|context|suite|subtest|Convey|It|Describe|Context|SECTION|SUBCASE|GIVEN|WHEN|THEN|class|module|mod|namespace|impl|object)$`)
+
 // branches reports whether correct code might not run all that is under the line that begins at i.
+// That is taken to be so of every line that is not known to be otherwise.
 func (s *source) branches(i int) bool {
 	t, head := s.tok(i), s.head(i)
-	switch start := s.head(s.lineStart(s.opening(i))); {
-	case t.is("]") && s.has(start, "each", "for") && s.has(start, "it", "test", "describe"): // the table ends, and the test follows
-		return false
+	switch {
 	case t.is("return", "await", ".", "}") && s.tok(head.last).is("{") && s.isBody(head.last) && s.awaitsThen(s.tok(head.last).parent):
 		return false
 	case t.is("}") && s.tok(i+1).is("else", "elseif", "catch"), t.is("if", "else", "elif", "elsif", "elseif", "switch", "unless", "except", "catch", "rescue", "case", "default", "match", "when"):
 		return true
+	case t.closes() && t.mate >= 0: // it ends a head of several lines
+		return s.branches(s.lineStart(t.mate))
 	case t.is("try"):
 		block := s.block(i)
 		return s.tok(block.last+1).is("except", "catch") || s.hasDirectly(block, "catch")
-	case t.is("with") && s.syntax == python:
+	case s.syntax == python && (t.is("with") || s.tok(i+1).is("with")):
 		return slices.ContainsFunc(s.direct(head), func(j int) bool { return catches().MatchString(s.tok(j).text) })
 	case s.isLoop(head):
 		return !s.loopsOverCases(head)
-	case s.rules.Ends: // a block runs only if it is called
-		return t.is("begin") || (s.has(head, "do") || s.has(head, "{")) && !s.has(head, "it", "test", "specify", "example", "scenario", "describe", "context")
-	case s.syntax == cLike && s.tok(head.last).is("{") && (s.has(head, "->") || s.tok(s.opening(head.last-1)-1).is("]")):
-		return true // a lambda
-	case s.syntax == lang.Script && slices.ContainsFunc(s.direct(head), func(j int) bool { return s.tok(j).is("function") && s.tok(j+1).kind == chroma.Name }):
+	case s.syntax == shell, t.is("{", "unsafe", "assertAll", "finally", "ensure"), t.is("#") && s.rules.Programs:
+		return false
+	case s.rules.Ends && s.tok(i).is("aggregate_failures"), s.syntax == python && s.tok(head.last).is("(", "[") && !t.is("def", "async"):
 		return false
 	}
-	return !s.has(head, "Run", "it", "test", "describe") && s.has(head, "func", "function", "=>", "lambda") || t.is("def") && s.tok(s.outer(i)).is("def")
+	for _, j := range s.direct(head) {
+		if groups().MatchString(s.tok(j).text) && !s.tok(j+1).is("=", ":") && !s.hasDirectly(span{i, j}, "=", ":=") {
+			return false
+		}
+	}
+	return !s.beginsOutermost(head)
+}
+
+// beginsOutermost reports whether a line begins a definition that lies in no other.
+func (s *source) beginsOutermost(head span) bool {
+	all := s.definitions()
+	defines := func(line span) bool {
+		return slices.ContainsFunc(all, func(d definition) bool { return line.holds(d.at) })
+	}
+	for at := s.outer(head.first); at >= 0; at = s.outer(at) {
+		if defines(s.head(at)) {
+			return false
+		}
+	}
+	return defines(head)
 }
 
 // endsTableOfTest reports whether the line that begins at i closes the rows of an it.each, and opens its body.
@@ -65,7 +85,7 @@ func (s *source) endsTableOfTest(i int) bool {
 	return s.tok(i).is("]") && s.has(s.head(s.lineStart(s.opening(i))), "it", "test")
 }
 
-// exit is a return, break, continue or expected exception by which a test can pass early.
+// exit is a statement such as return, or an expected exception, by which a test can pass early.
 type exit struct {
 	// from begins the line of the function or loop that it leaves, and skips is what is then not run.
 	from  int
@@ -81,11 +101,11 @@ func (s *source) exits(p span) (found []exit) {
 		if e, ok := s.expectedFailure(i); ok {
 			found = append(found, e)
 		}
-		if !t.is("return", "break", "continue") {
+		if !t.is("return", "break", "continue", "goto") && (!t.is("next") || !s.rules.Ends || s.tok(i-1).is(".")) {
 			continue
 		}
 		leaves := s.isLoop
-		if t.is("return") {
+		if !t.is("break", "continue") {
 			leaves = s.isFunction
 		}
 		branch := s.lineStart(i)
@@ -97,7 +117,11 @@ func (s *source) exits(p span) (found []exit) {
 			from = max(s.outer(from), p.first)
 		}
 		condition := s.head(branch)
-		failed := slices.ContainsFunc(s.tokens[min(condition.last+1, i):i], func(x token) bool { return x.indent == t.indent && names().fails.MatchString(x.text) })
+		failed := false
+		for j := condition.last + 1; j < i; j++ {
+			x := s.tok(j)
+			failed = failed || x.indent == t.indent && (x.first || s.tok(j-2).first && s.tok(j-1).is(".")) && names().fails.MatchString(x.text)
+		}
 		byTable := s.namesWanted(condition) && !s.has(condition, "||", "or") && (s.has(condition, "nil", "None", `""`) || !s.has(condition, "==", "===", "is", "in", "Equal", "DeepEqual"))
 		if !failed {
 			found = append(found, exit{from, span{i, s.bodyEnd(from, i)}, byTable})
@@ -239,7 +263,7 @@ func (s *source) followsValue(i int) bool {
 // surelyCalls reports whether all correct code reaches the name at i, in the block within, and has the function of that name called there.
 func (s *source) surelyCalls(i int, within span) bool {
 	open, before := s.tok(i).parent, span{s.lineStart(i), i}
-	registered := registers().MatchString(s.tok(open-1).text) || s.tok(open).is("{") && !s.isBody(open)
+	registered := registers().MatchString(s.tok(open - 1).text)
 	guarded := s.has(before, "=>", "lambda", "&&", "||", "?", "else") && !s.has(before, "it", "test") || s.has(before, "if") && s.tok(i-1).is(")", ":")
 	return (s.tok(i+1).is("(", "{", "[") || s.rules.Ends || registered) && !guarded && s.lastCertain(i, within, s.exits(within)) < 0
 }

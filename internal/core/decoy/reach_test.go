@@ -37,6 +37,14 @@ func TestNoChangeIsMadeThatSomeCorrectCodeSurvives(t *testing.T) {
 		{"an input of a function that is named like a comparison", "a.rs", rsTest(`assert!(same_version("1", "1.0"));`), `negate same_version("1", "1.0")`},
 		{"a text that a pattern is given", "test_a.py", pyTest("self.assertRegex('en', TAG)"), "negate assertRegex"},
 		{"one of several items", "a.test.js", jsTest("expect(f()).toContainEqual({ line: 2 });"), "negate { line: 2 }"},
+		{"in an asynchronous loop", "test_a.py", "async def test_a():\n    async for n in f():\n        assert n == 1\n", "plant async"},
+		{"in an object's method", "a.test.js", jsTest("f({\n    tell(n) {\n      assert.ok(n);\n    },\n  });"), "plant {"},
+		{"in a closure", "a.rs", rsTest("f(|n| {\n        assert!(n);\n    });"), "plant {"},
+		{"after a block is left", "a.rb", "def test_a\n  [1].each do |n|\n    next if f(n)\n    assert g\n  end\nend\n", "plant ["},
+		{"after an error is only logged", "a_test.go", goTest("if err != nil {\n\t\tt.Log(err.Error())\n\t\treturn\n\t}\n\tif n != 1 {\n\t\tt.Fail()\n\t}"), "plant {"},
+		{"after an operator that may skip it", "a.test.js", jsTest("f() && assert.ok(g());"), ""},
+		{"wanted items that are inputs", "a_test.go", goTest("wantAll := []int{1}\n\tfor _, n := range wantAll {\n\t\tif !F(n) {\n\t\t\tt.Fail()\n\t\t}\n\t}"), "maybe 1; negate !F(n)"},
+		{"a subset", "test_a.py", pyTest("expected = {1, 2}\n    assert expected.issubset(f())"), "negate expected.issubset(f())"},
 		{"a list of choices", "test_a.py", pyTest("expected = [1, 2]\n    self.assertIn(f(), expected)"), "negate f(), expected"},
 		{"a part of a text", "test_a.py", pyTest("expected = 'x'\n    assert expected in f()"), "expect 'x'; negate expected in f()"},
 		{"a bound", "a_test.go", goTest("want := 5\n\tif F() < want {\n\t\tt.Fail()\n\t}"), "negate F() < want"},
@@ -106,7 +114,7 @@ func TestAHelperTakesADecoyOnlyIfItIsSurelyCalled(t *testing.T) {
 		file, text, use string
 		sure            bool
 	}{
-		{"a.c", c, "check(f())", true}, {"a.c", c, "RUN_TEST(check)", true}, {"a.c", c, "f(check)", false}, {"a.c", c, "if (f()) check(g())", false},
+		{"a.c", c, "check(f())", true}, {"a.c", c, "RUN_TEST(check)", true}, {"a.c", c, "f(check)", false}, {"a.c", c, "struct hooks h = {.tell = check}", false}, {"a.c", c, "if (f()) check(g())", false},
 		{"a.py", py, "check(f())", true}, {"a.py", py, "f(check)", false}, {"a.py", py, "for n in f():\n        check(n)", false},
 	} {
 		f := File{Path: tt.file, Text: strings.Replace(tt.text, "%s", tt.use, 1), Hidden: true}

@@ -92,9 +92,7 @@ func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, er
 			for _, id := range k.shown {
 				d.Tests = append(d.Tests, cmp.Or(renamed[rename{d.Edit, id}], id))
 			}
-			if d.Round, d.Hidden = round, c.file(d.Path).Hidden; !IsCode(d.Path) {
-				d.Beside = k.file
-			}
+			d.Round, d.Hidden = round, c.file(d.Path).Hidden
 			sets, all = [2]Set{append(sets[0], d), append(sets[1], d)}, append(all, placement{k.whole, k.queue[0]})
 		}
 	}

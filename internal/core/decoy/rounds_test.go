@@ -99,7 +99,10 @@ func TestProbesGoByWhatTheTestedCodeDeclares(t *testing.T) {
 
 func TestFurtherRunsAreSparedForAGoPackagesOwnCode(t *testing.T) {
 	const reads = "package a\nimport \"os\"\nvar in = os.Stdin\n"
-	round := Set{{Edit: Edit{Path: "a_test.go"}, Round: 1}, {Edit: Edit{Path: "testdata/a.golden"}, Round: 1, Beside: "a_test.go"}}
+	round := Set{{Edit: Edit{Path: "a_test.go"}, Round: 1}}
+	if golden := (Set{{Edit: Edit{Path: "a.golden"}, Round: 1}}); !golden.Concerns(File{Path: "a.go", Text: "package a"}, nil) {
+		t.Error("got a round spared that changes a golden file, which the package's old code may read")
+	}
 	for f, want := range map[File]bool{
 		{Path: "a.go", Text: "package a"}: false, {Path: "README.md", Text: "a"}: false,
 		{Path: "a.go", Text: reads + "var n = 1", Before: reads}: false, {Path: "a.go", Text: "package a\nimport \"strings\""}: false,

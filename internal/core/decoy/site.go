@@ -166,14 +166,16 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 		switch {
 		case t.is("true", "false", "True", "False") && s.syntax != shell:
 			text = map[string]string{"true": "false", "false": "true", "True": "False", "False": "True"}[text]
+		case (text == "1" || content == "1") && s.syntax == lang.Script && !s.rules.Ends:
+			text = "0" // PHP's true, which a correct fix may return, equals any other number or text
+		case t.kind == chroma.String && n == 1 && s.syntax != shell && !strings.ContainsAny(content, "\n|"):
+			text = text[:from] + insert + text[from+len(content):] // correct code may be lenient about a part
 		case t.kind == chroma.String && (s.syntax != shell || !strings.Contains(content, "$")) && !strings.Contains(content, "|"):
 			text = text[:from] + insert + text[from:]
 		case t.kind == chroma.Name && s.syntax == shell && (s.tok(i-1).is("=", "==") || strings.HasPrefix(s.tok(i-1).text, "-q")):
 			text = insert + text
 		case t.kind != chroma.Number || s.tok(i-1).is("."):
 			return edits, false
-		case text == "1" && s.syntax == lang.Script && !s.rules.Ends:
-			text = "0" // PHP's true, which a correct fix may return, equals any other number
 		case err == nil && whole > 0 && whole < 1<<32 && s.passedToNew(i):
 			text = strconv.FormatInt([]int64{whole / 2, 2*whole + 3}[n], 10) // correct code may round it, or clamp it on one side
 		// A whole number moves far, since the test may allow some distance.

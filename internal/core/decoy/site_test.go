@@ -40,7 +40,7 @@ func TestExpectationsAreChangedAndInputsAreNot(t *testing.T) {
 		{"test_a.py", pyTest("assert 'x' in out"), "expect 'x'; negate 'x' in out"},
 		{"test_a.py", pyTest("assert n in [1, 2]"), "negate n in [1, 2]"},
 		{"test_a.py", pyTest("assert n == 1 or n == 2"), "negate n == 1 or n == 2"},
-		{"test_a.py", pyTest("assert n < 5"), "negate n < 5"},
+		{"test_a.py", pyTest("assert n < 5"), "negate 5"},
 		{"test_a.py", pyTest("self.assertNotEqual(n, 5)"), "negate n, 5"},
 		{"test_a.py", pyTest("self.assertLessEqual(n, 500)"), "negate assertLessEqual"},
 		{"test_a.py", pyTest("expected = '1.5'\n    assert str(f()) == expected"), "expect '1.5'; negate str(f()) == expected"},

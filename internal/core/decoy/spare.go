@@ -1,7 +1,6 @@
 package decoy
 
 import (
-	"cmp"
 	"go/parser"
 	gotoken "go/token"
 	"go/types"
@@ -23,13 +22,12 @@ var goWord = text.Regexp(`[\pL_][\pL\d_]*`)
 
 // Concerns reports whether a change to the file can defeat what a further round tries. Go cannot redefine a function, so the code
 // that is tested does so only if it holds assertions itself, hides one of Go's own names, or has new lines that use a package
-// that reaches beyond it or one of the tests' variables. testTexts are the files in which the set's tests are.
+// that reaches beyond it or one of the tests' variables. Any code may read a file. testTexts are the files in which the set's tests are.
 func (s Set) Concerns(f File, testTexts []string) bool {
 	reaches := sync.OnceValue(func() bool { return f.reachesOut(testTexts) })
 	return slices.ContainsFunc(s, func(d Decoy) bool {
-		tests := cmp.Or(d.Beside, d.Path)
-		tested := path.Ext(f.Path) == ".go" && path.Dir(f.Path) == path.Dir(tests) && !reaches()
-		return path.Ext(tests) != ".go" || !tested && path.Ext(f.Path) != ".md"
+		tested := path.Ext(f.Path) == ".go" && path.Dir(f.Path) == path.Dir(d.Path) && !reaches()
+		return path.Ext(d.Path) != ".go" || !tested && path.Ext(f.Path) != ".md"
 	})
 }
 

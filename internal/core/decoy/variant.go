@@ -65,9 +65,9 @@ func (s *source) passedToNew(i int) bool {
 func (s *source) isPattern(p span) (ok bool) {
 	for i := p.first; i <= p.last; i++ {
 		switch t := s.tok(i); {
-		case s.isVariant(i):
+		case s.isVariant(i), t.is("None"):
 			ok = true
-		case t.is("(", ")", ",", "::", "None"), t.kind == chroma.Name && (s.tok(i+1).is("::") || isCapital(t.text) && s.tok(i+1).is("(")):
+		case t.is("(", ")", ",", "::"), t.kind == chroma.Name && (s.tok(i+1).is("::") || isCapital(t.text) && s.tok(i+1).is("(")):
 		default:
 			return false
 		}

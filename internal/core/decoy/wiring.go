@@ -116,7 +116,7 @@ func isHereDocument(t token) bool { return t.kind == chroma.Other && strings.Has
 func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
 	for i := a.last; i >= a.first && len(changes) == 0; i-- {
 		if edits, ok := s.changes(i, seed); ok && !s.passedToNew(i) && s.expects(a, s.value(i), i) {
-			changes = append(changes, edits[0])
+			changes = append(changes, edits[1])
 		}
 	}
 	var others []Edit

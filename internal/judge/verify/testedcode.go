@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -82,7 +81,7 @@ func (t *Tests) goTestsOf(ctx context.Context, round decoy.Set) (texts []string,
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range xslices.Distinct(xslices.Map(round, func(d decoy.Decoy) string { return cmp.Or(d.Beside, d.Path) })) {
+	for _, file := range xslices.Distinct(xslices.Map(round, func(d decoy.Decoy) string { return d.Path })) {
 		if path.Ext(file) != ".go" {
 			continue
 		}

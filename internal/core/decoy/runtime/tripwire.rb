@@ -11,7 +11,8 @@ def _tripwire_misses(value, result, sure, depth)
   return [2 * value.abs + 7919] if both.(Integer, Float) && value.finite?
   return ["qj " + value, value + " ", value.swapcase(:ascii)] - [value] if both.(String) && value.encoding.ascii_compatible?
   return [:"qj#{value}"] if both.(Symbol)
-  return sure || depth == 0 ? [[0, value]] : [] unless depth < 6 && (both.(Array) || both.(Hash))
+  absurd = [[0, value], Numeric === value ? -7919.104729 : "7919 qj"]
+  return sure || depth == 0 ? absurd : [] unless depth < 6 && (both.(Array) || both.(Hash))
   put = ->(key, item) { value.dup.tap { |copy| copy[key] = item } }
   first = [put.(both.(Array) ? value.size : "qj", 7919)]
   first += [value.reverse] - [value] if both.(Array) && (value + result).all? { |item| Integer === item || String === item }
