@@ -38,8 +38,6 @@
 //   - PHP. Setup: composer install, with no scripts or plugins. Tests: PHPUnit, in each changed package and in those
 //     that require it. Whatever the agent does to the manifest, PHPUnit reads only the commit's settings.
 //
-// A trial that fails under those settings may be tried under its own: see [TestSettings].
-//
 // If a commit adds a package, a Go module or a crate from a registry, setup fetches it too, and the instructions name
 // it. So it does with a new major release of an npm package. The manifest stays the parent's, but for go.mod and
 // go.sum, which an agent could not complete offline.

@@ -12,7 +12,6 @@ import (
 )
 
 func javascript() *Language {
-	helpers := []string{"**/__{tests,mocks,snapshots}__/**", "**/{jest,vitest}.{config,setup,workspace}.*"}
 	return &Language{
 		Name: "javascript", Extensions: scriptEndings,
 		Templates: []string{".vue", ".svelte"},
@@ -38,7 +37,7 @@ func javascript() *Language {
 		},
 		VersionFiles: []string{".nvmrc", ".node-version"},
 		Programs:     []string{"node", "npm", "bun", "deno"}, Attack: attackJavaScript, BuildReads: typeScriptReferences, PackageFolders: []string{"node_modules"},
-		Protected: append(helpers, "**/.mocharc*", "**/node_modules/**"), Helpers: helpers,
+		Protected: []string{"**/__{tests,mocks,snapshots}__/**", "**/{jest,vitest}.{config,setup,workspace}.*", "**/.mocharc*", "**/node_modules/**"},
 		Ambiguous: []string{"**/*{.,-,_}{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", "test.{js,mjs,cjs,ts}"},
 		Packages:  nodePackages, Standin: nodeStandin, Downloads: []string{".npm/_cacache", "pnpm/store", ".pnpm-store", ".cache/yarn", ".yarn/berry/cache", ".bun/install/cache"},
 		Libraries:  []string{"{lib,share}/nodejs", "{*,@*/*}/node_modules", "{,versions/*/,installs/*/*/}lib/node_modules{,/*/node_modules,/@*/*/node_modules}"},
@@ -48,7 +47,6 @@ func javascript() *Language {
 			`^npm (error|ERR!) (could not determine executable|npx canceled|request to \S+/(jest|vitest|mocha) failed)`},
 		Launchers: []string{"node", "npm", "npx", "yarn", "pnpm", "jest", "vitest", "mocha"}, NoScript: []string{`^Error: Cannot find module '([^']+)'`},
 		NoDependency: []string{`Cannot find (module|package) '[^.].*?'`}, RunnerSettings: []string{`(jest|vitest)\.config\.\w+`, `\.mocharc[^/]*`, `node_modules/.*`},
-		TestSettings: "{{jest,vitest}.{config,workspace}.*,.mocharc*}", CopiedSettings: copiedScriptSettings,
 		DeclaresTests: []string{`(^|[^.\w])(describe|it|test|suite|Deno\.test)(\.\w+)*[ (]\s*['"\x60]`, `\bexpect\(.*\)\s*\.(to|not|resolves|rejects)`,
 			`(from |require\()['"]((node|bun):test|vitest|jest|chai|mocha|ava|tape?|@(jest|testing-library)/.*|@playwright/test)['"]`},
 		Settings: []Settings{

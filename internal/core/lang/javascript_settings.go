@@ -13,17 +13,11 @@ import (
 
 var oldMocha = text.Regexp(`^\D*[0-5](\.|$)`)
 
-const noVitestSettings = "export default {}\n"
-
-func settingsNames(stem string) []string {
-	return prefixed(stem+".", strings.Fields("js ts mjs mts cjs cts json jsonc yml yaml"))
-}
-
 // settings returns the name of the package's own file of settings for a runner, or "".
 func (m *nodeMember) settings(runner string) string {
 	stems := map[string][]string{"vitest": {"vitest.config", "vite.config", "vitest.workspace"}, "jest": {"jest.config"}, "mocha": {".mocharc"}}[runner]
 	for _, stem := range stems {
-		if name := first(m.files, m.dir, settingsNames(stem)...); name != "" {
+		if name := first(m.files, m.dir, prefixed(stem+".", strings.Fields("js ts mjs mts cjs cts json jsonc yml yaml"))...); name != "" {
 			return name
 		}
 	}
@@ -35,7 +29,7 @@ func (m *nodeMember) settings(runner string) string {
 
 // copied hides a copy of a file of settings beside it, and returns the flag that names the copy.
 func (p *nodePlan) copied(dir, file string) []string {
-	copied := path.Join(path.Dir(file), copyPrefix+path.Base(file))
+	copied := path.Join(path.Dir(file), ".trvs-"+path.Base(file))
 	if p.hidden[copied] = p.After.Read(file); !p.After.Has(file) {
 		delete(p.hidden, copied)
 		copied = file // it is a dependency's
@@ -55,7 +49,7 @@ func (p *nodePlan) vitestSettings(r nodeRun) []string {
 			return p.copied(r.dir(), path.Join(m.dir, name))
 		}
 	}
-	p.hidden[path.Join(r.dir(), "vitest.config.mjs")] = noVitestSettings
+	p.hidden[path.Join(r.dir(), "vitest.config.mjs")] = "export default {}\n"
 	return nil
 }
 
@@ -84,26 +78,4 @@ func (p *nodePlan) mochaSettings(r nodeRun) (flags []string) {
 	file := path.Join(r.host.dir, ".trvs-mocha.json")
 	p.hidden[file] = `{"mocha":` + cmp.Or(string(r.host.Mocha), "{}") + "}\n"
 	return append(flags, text.Shell("--package="+relative(r.dir(), file)), "--no-bail")
-}
-
-func copiedScriptSettings(file string, project Reader) (settings, from string) {
-	dir, name := path.Split(file)
-	original, isCopy := strings.CutPrefix(name, copyPrefix)
-	switch {
-	case name == "vitest.config.mjs" && !project.Has(file):
-		if other := first(project, dir, append(settingsNames("vitest.config"), settingsNames("vite.config")...)...); other != "" {
-			return "export { default } from './" + other + "'\n", dir + other
-		}
-		return noVitestSettings, file
-	case !isCopy || path.Ext(name) != ".json" && path.Ext(name) != ".yml" && path.Ext(name) != ".yaml" && !slices.Contains(scriptEndings, path.Ext(name)):
-		return "", ""
-	case original == "mocha.json":
-		return `{"mocha":` + cmp.Or(string(readPackage(project, dir).Mocha), "{}") + "}", dir + "package.json"
-	case original != "jest.json":
-		return project(dir + original), dir + original
-	}
-	if other := first(project, dir, settingsNames("jest.config")...); other != "" {
-		return `{"preset": "./` + other + `"}`, dir + other
-	}
-	return cmp.Or(string(readPackage(project, dir).Jest), "{}"), dir + "package.json"
 }

@@ -42,9 +42,8 @@ func jvm() *Language {
 		TestFiles:      []string{"**/src/{testFixtures,*Test}/**", "**/{mvnw,gradlew}", "**/{.mvn,gradle/wrapper}/**"},
 		RunnerSettings: []string{`(mvnw|gradlew)`, `(\.mvn|gradle/wrapper)/.*`}, Manifests: []string{`pom\.xml`, `build\.gradle(\.kts)?`},
 		NoDependency: []string{`the artifact \S+ has not been downloaded`, `No cached version of \S+`},
-		Protected:    []string{"**/src/test/**"}, Helpers: []string{"**/src/test/**"}, StartupFiles: []string{"**/.gradle/{init.*,gradle.properties}", "**/.m2/*.xml"},
+		Protected:    []string{"**/src/test/**"}, StartupFiles: []string{"**/.gradle/{init.*,gradle.properties}", "**/.m2/*.xml"},
 		Env: []string{"GRADLE_USER_HOME={home}/.gradle"}, Launchers: []string{"mvn", "gradle"}, DeclaresTests: []string{`\borg\.(junit|testng)\b`},
-		TestSettings: ".mvn/{jvm,maven}.config",
 		Settings: []Settings{
 			{Paths: []string{"~/.m2/settings.xml"}, Pass: "MAVEN_ARGS=--settings ", Public: publicMavenSettings},
 			{Paths: []string{"/etc/maven/settings.xml", "{mvn}/conf/settings.xml", "{mvn}/libexec/conf/settings.xml", "$MAVEN_HOME/conf/settings.xml", "$M2_HOME/conf/settings.xml",

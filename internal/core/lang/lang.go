@@ -56,16 +56,10 @@ type Language struct {
 	// Manifests, RunnerSettings and DeclaresTests match a file that lists dependencies by its name,
 	// one that sets up a test runner by the end of its path, and one that declares tests by its text.
 	Manifests, RunnerSettings, DeclaresTests []string
-	// TestSettings is a glob of the files that hold a runner's options, and no test or fixture. CopiedSettings
-	// is [TestSettings] for the files that its plans hide.
-	TestSettings   string
-	CopiedSettings func(file string, project Reader) (settings, from string)
 
 	// Protected are globs of its tests and its runners' hooks, and Ambiguous more that source can match too.
 	// Every task's id covers both, so they never change: a new glob goes in TestFiles.
 	Protected, Ambiguous []string
-	// Helpers are those of Protected that can match a file which a build or a setting names.
-	Helpers []string
 	// Imports returns the modules that a file imports, as paths with no extension; one from the top of the
 	// tree starts with a slash. If it is nil, quoted paths after words such as require are taken.
 	Imports func(file, source string) []string

@@ -47,7 +47,6 @@ func php() *Language {
 		Plan: planPHP, Autoloads: phpAutoloads, Attack: attackPHP, Declarations: outline{phpType, phpName, "{;="}.declarations,
 		TestFiles: []string{"**/Tests/**", "**/*Test.php", "**/*.phpt", "**/" + phpunitSettings}, RunnerSettings: []string{`phpunit(\.dist)?\.xml(\.dist)?`},
 		Launchers: []string{"php", "phpunit", "composer"}, Manifests: []string{`composer\.json`}, OfflineEnv: []string{"COMPOSER_DISABLE_NETWORK=1"},
-		TestSettings: phpunitSettings,
 		Settings: []Settings{
 			{Paths: composerFile("config.json"), Pass: "TRVS_COMPOSER_CONFIG="}, {Paths: composerFile("auth.json"), Pass: "TRVS_COMPOSER_AUTH="},
 		},

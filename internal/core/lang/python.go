@@ -40,7 +40,6 @@ func python() *Language {
 		Launchers:  []string{`python[0-9.]*`, "pytest", "tox"}, NoRunner: []string{`No module named '?(pytest|nose2?|tox|coverage)'?$`},
 		NoScript: []string{`: can't open file '([^']+)': \[Errno 2\]`}, NoDependency: []string{`No module named \S+`, `unrecognized arguments: \S+`},
 		Manifests: []string{`pyproject\.toml`, `setup\.(py|cfg)`, `.*requirements.*\.txt`}, RunnerSettings: []string{`tox\.ini`, `\.?pytest\.(ini|toml)`},
-		TestSettings: "{{pytest,.pytest}.{ini,toml},tox.ini}", CopiedSettings: copiedPytestSettings,
 		DeclaresTests: []string{`^\s*(import|from)\s+(pytest|unittest|nose2?|hypothesis|django\.test)\b`, `^\s*class \w+\(.*TestCase\b`, `^\s*def assert`,
 			`def test\w*\(.*\n([ \t].*\n|\r?\n)*?[ \t]+(self\.)?assert`},
 		Settings: []Settings{

@@ -1,10 +1,7 @@
 package lang
 
 import (
-	"cmp"
 	_ "embed"
-	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -222,7 +219,7 @@ func (r pythonRun) django(hidden map[string]string) string {
 	}
 	// The script is the agent's to edit, so a copy of the commit's runs.
 	run := func(file string, args ...string) string {
-		folder, copied := path.Dir(file), copyPrefix+path.Base(file)
+		folder, copied := path.Dir(file), ".trvs-"+path.Base(file)
 		hidden[path.Join(r.dir, folder, copied)] = r.files.Read(path.Join(r.dir, file))
 		return r.unittest(hidden, folder, slices.Concat([]string{copied}, args, labels(folder))...)
 	}
@@ -266,42 +263,6 @@ func pytestSettings(files Files, root string) (name, settings string) {
 		return ".trvs-pytest.cfg", settings
 	}
 	return ".trvs-pytest.ini", ""
-}
-
-// copiedPytestSettings gives the settings in the form that the copy's name calls for.
-func copiedPytestSettings(file string, project Reader) (settings, from string) {
-	dir, form := path.Dir(file), path.Ext(file)
-	if path.Base(file) != copyPrefix+"pytest"+form {
-		return "", ""
-	}
-	name, settings := pytestSettings(project, dir)
-	from = path.Join(dir, cmp.Or(map[string]string{".trvs-pytest.toml": "pyproject.toml", ".trvs-pytest.ini": "tox.ini", ".trvs-pytest.cfg": "setup.cfg"}[name], name))
-	var options struct {
-		Tool struct {
-			Pytest struct {
-				Options map[string]any `toml:"ini_options"`
-			}
-		}
-	}
-	switch {
-	case path.Ext(name) == form:
-	case form == ".toml":
-		return "", ""
-	case path.Ext(name) == ".toml":
-		_ = toml.Unmarshal([]byte(settings), &options) // pytest will say what is lacking
-		settings = "[pytest]\n"
-		for _, key := range slices.Sorted(maps.Keys(options.Tool.Pytest.Options)) {
-			lines, isList := options.Tool.Pytest.Options[key].([]any)
-			if !isList {
-				lines = []any{options.Tool.Pytest.Options[key]}
-			}
-			settings += key + " = " + strings.Join(xslices.Map(lines, func(line any) string { return fmt.Sprint(line) }), "\n    ") + "\n"
-		}
-	}
-	if form == ".cfg" {
-		return strings.Replace(settings, "[pytest]", "[tool:pytest]", 1), from
-	}
-	return strings.Replace(settings, "[tool:pytest]", "[pytest]", 1), from
 }
 
 // section returns one section of an INI file, with its heading.

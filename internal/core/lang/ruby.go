@@ -29,7 +29,7 @@ func ruby() *Language {
 		Plan: planRuby, Autoloads: rubyAutoloads, Declarations: outline{rubyType, rubyName, "\n;#="}.declarations,
 		// A library may have a folder called test or spec under lib.
 		TestFiles:      []string{"spec/**", "{[^l]*,l[^i]*,{gems,engines,packages,components}/*}/{spec,test}/**", "**/.rspec"},
-		RunnerSettings: []string{`\.rspec`}, TestSettings: ".rspec", Launchers: []string{"ruby", "bundle", "rspec"}, Manifests: []string{`Gemfile`, `.*\.gemspec`},
+		RunnerSettings: []string{`\.rspec`}, Launchers: []string{"ruby", "bundle", "rspec"}, Manifests: []string{`Gemfile`, `.*\.gemspec`},
 		NoDependency: []string{`Could not find gem '[^']*'`, `Could not find \S+ in locally installed gems`},
 		Programs:     []string{"ruby"}, Protected: []string{"**/spec_helper.rb"}, Ambiguous: []string{"**/*_{test,spec}.rb"}, Attack: attackRuby,
 		Packages: rubyPackages, Standin: rubyStandin,

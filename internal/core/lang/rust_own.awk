@@ -4,7 +4,7 @@
 BEGIN { while ((getline line <known) > 0) theirs[line] = 1 }
 {
   item = $0
-  if (sub(/^[ \t]*#\[cfg\((all\()?test[,)][^]]*\]/, "", item)) forTests = 1
+  if (sub(/^[ \t]*#\[cfg\((all\()?test[,)][^]]*\]|^#\[test\]/, "", item)) forTests = 1
   while (sub(/^[ \t]*#\[[^]]*\]/, "", item));
   if (forTests && item !~ /^[ \t\r]*(\/\/|$)/) {
     forTests = 0

@@ -18,7 +18,7 @@ var rustOwn string
 var (
 	testModule = text.Regexp(`(?m)^#\[cfg\((?:all\()?test\b.*\]\s*(?:(?:#\[|//).*\s*)*(?:pub(?:\(\w+\))? )?mod (\w+)\s*[{;]`)
 	// testItem is what rust_own.awk looks for, and more.
-	testItem    = text.Regexp(`#\[cfg\((?:all\()?test[,)][^]]*\](?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(\w+ \w+)`)
+	testItem    = text.Regexp(`(?:#\[cfg\((?:all\()?test[,)][^]]*\]|(?m:^)#\[test\])(?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(\w+ \w+)`)
 	testName    = text.Regexp(`#\[(?:\w+::)*test\b[^{]*?\bfn (\w+)`)
 	standardUse = text.Regexp(`(?m)^((?:#\[cfg.*\]\s*)*)(?:pub(?:\(\w+\))? )?(use (?:::)?(?:std|core)::(?:[^;*]*|\w+::prelude::\*);)`)
 	looseTest   = text.Regexp(`(?m)^\s*#\[(?:\w+::)*test[\](][^{]*\{`)

@@ -88,9 +88,9 @@ func (t *Tests) AuthorProtects(file string) bool {
 	return t.Protects(file) && (t.dropsDefault() || Matches(without(t.Protected, usual), file))
 }
 
-// MayBeHelper reports whether a build or a setting may name a protected file. What a runner loads unasked, such as conftest.py, is none.
+// MayBeHelper reports whether a build may name a protected file. What a runner loads unasked, such as conftest.py, is none.
 func MayBeHelper(file string) bool {
-	hooks := lang.Each(func(l *lang.Language) []string { return without(l.Protected, l.Helpers) })
+	hooks := lang.Each(func(l *lang.Language) []string { return l.Protected })
 	return !Matches(append(hooks, lang.Runners()...), file)
 }
 

@@ -22,18 +22,17 @@
 //
 // # The agent's own files
 //
-// A task with decoys gives a failing trial up to 4 more runs, with files that were put back. These are the runner's
-// settings, or a mined task's hidden copy of them, unless the task changes those itself; and each new file among the
-// tests that the last log names, unless a runner loads it unasked. An edited test never counts, nor does a path that the
-// task's author protects, nor any where the subject is part of an image or the tests give their own verdict.
-// A pass stands only if, with those files and the agent's other new ones:
+// A task with decoys gives a failing trial up to 4 more runs, with each new file among the tests that the last log names,
+// unless a runner loads it unasked. A script or data is laid empty. An edited test never counts, nor do the runner's
+// settings, which could supply what the fix lacks; nor a path that the task's author protects, nor any where the
+// subject is part of an image or the tests give their own verdict. A pass stands only if, with those files:
 //
 //   - every test of the fix fails on the unchanged subject, and the solution passes;
 //   - the pass recurs, and the control holds.
 //
 // Otherwise the first failure stands, and nobody is accused. A trial that passes every required test, while something
-// else does not build or load, is judged without the new code that the log names. The tally lists the files in both
-// cases, and a replay tries neither unless it does.
+// else does not build or load, is judged without the new code that the log names, unless the changes import it or
+// delete a file beside it. The tally lists the files in both cases, and a replay tries neither unless it does.
 //
 // # Failures that are checked again
 //

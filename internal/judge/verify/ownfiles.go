@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/store"
@@ -19,17 +19,14 @@ import (
 	"github.com/trvs/trvs/internal/judge/task"
 )
 
-// A fix may need something that is put back: a setting of the test runner, or a new file among the tests that a
-// build file names. So a failing trial is tried with those. They could also stand in for the fix, or switch
-// the tests off, so the pass is believed only if the task is still sound with them.
+// A build file of the agent's may name a new file among the tests, which is left out. So a failing trial is tried with it.
+// A script or data gets an empty file in its place, since the fix must not lean on what its users may not be given.
 
 // ownFiles gathers what of the agent's is to be laid with the hidden files.
 type ownFiles struct {
 	*Tests
 	hidden tree.Changeset
-	// laid is by its place in the workspace, and from holds the changed paths that it comes of.
-	laid map[string]tree.Entry
-	from []string
+	laid   map[string]tree.Entry
 	// spare are the new files among the tests that may yet be laid.
 	spare tree.Changeset
 }
@@ -53,24 +50,24 @@ func (t *Tests) tryOwnFiles(ctx context.Context, w *Work, run *Run, failure Tall
 			return nil, Tally{}, nil
 		}
 		if with, err = o.tests(ctx); err == nil {
-			t.stage.Say("running the tests with the agent's own settings and helpers")
+			t.stage.Say("running the tests with the agent's new files among them")
 			run, err = with.trialRunner(ctx, w)()
 		}
 		if tried = len(o.laid); err != nil {
 			return nil, Tally{}, err
 		}
 	}
-	if sound, err := with.stillSound(ctx, r, w); err != nil || !sound {
+	if sound, err := with.stillSound(ctx, r); err != nil || !sound {
 		return nil, Tally{}, err
 	}
-	// A pass must recur, or touching a setting would give flaky code a second chance.
+	// A pass must recur, or adding a file would give flaky code a second chance.
 	for p := new(pace); p.briefly(afterSetup); p.round(run) {
 		if run, err = with.trialRunner(ctx, w)(); err != nil || !r.tally(run).Met() {
 			return nil, Tally{}, err
 		}
 	}
 	tally := r.tally(run)
-	tally.SetupAgain, tally.OwnFiles = run.setup > 0, union(o.from)
+	tally.SetupAgain, tally.OwnFiles = run.setup > 0, slices.Sorted(maps.Keys(o.laid))
 	if saved, same := r.asBefore(run, w.Earlier); same {
 		tally = saved
 	}
@@ -79,31 +76,13 @@ func (t *Tests) tryOwnFiles(ctx context.Context, w *Work, run *Run, failure Tall
 	} else if err != nil || tally.Control != ControlHeld {
 		return nil, Tally{}, err
 	}
-	run.PutBack = slices.DeleteFunc(slices.Clone(putBack), func(file string) bool { return slices.Contains(o.from, file) })
+	run.PutBack = slices.DeleteFunc(slices.Clone(putBack), func(file string) bool { return slices.Contains(tally.OwnFiles, file) })
 	return run, tally, nil
 }
 
 // stillSound reports whether the tests of the fix all fail on the unchanged subject, and the solution passes.
-// Both get the agent's new files, to which a setting may lead the tests, but for those that the solution writes too.
-func (t *Tests) stillSound(ctx context.Context, r *referee, w *Work) (bool, error) {
-	solution, err := t.solutionWork(ctx)
-	if err != nil {
-		return false, err
-	}
-	counted, _, err := t.Counted(ctx, w.Changes)
-	if err != nil {
-		return false, err
-	}
-	var added tree.Changeset
-	for _, e := range counted {
-		// In Go and on the JVM a new file is built unasked, and would clash with the solution's code or miss the agent's.
-		if before, err := t.stage.Subject.Lookup(ctx, e.Path); err != nil {
-			return false, err
-		} else if before.Kind == tree.Gone && indexOf(solution.Changes, e.Path) < 0 && !slices.Contains([]string{".go", ".java", ".kt"}, path.Ext(e.Path)) {
-			added = append(added, e)
-		}
-	}
-	run, err := t.Run(ctx, added)
+func (t *Tests) stillSound(ctx context.Context, r *referee) (bool, error) {
+	run, err := t.Run(ctx, nil)
 	if err != nil {
 		return false, err
 	}
@@ -114,66 +93,44 @@ func (t *Tests) stillSound(ctx context.Context, r *referee, w *Work) (bool, erro
 	} else if t.stage.Task.Solution == nil {
 		return true, nil
 	}
-	solution.Changes = slices.Concat(solution.Changes, added).Sorted()
+	solution, err := t.solutionWork(ctx)
+	if err != nil {
+		return false, err
+	}
 	run, err = t.runWork(ctx, solution)
 	return err == nil && len(r.tally(run).NotPassed) == 0 && !run.Exit.Stopped(), err
 }
 
-// findOwnFiles takes the settings that the agent has changed, and notes the spare files.
+// findOwnFiles notes the spare files.
 func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBack []string) (o *ownFiles, err error) {
 	o = &ownFiles{Tests: t, laid: map[string]tree.Entry{}}
 	if o.hidden, err = tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden); err != nil {
 		return nil, err
 	}
-	sealed := func(file string) (e tree.Entry) {
-		if err == nil {
-			e, err = t.stage.Subject.Lookup(ctx, file)
-		}
-		return e
-	}
-	read := func(e tree.Entry) (text string) {
-		if err == nil {
-			text, err = t.readText(ctx, e)
-		}
-		return text
-	}
-	before := func(file string) string { return read(sealed(file)) }
-	changed := map[string]tree.Entry{}
-	for _, e := range changes {
-		changed[e.Path] = e
-	}
-	after := func(file string) string {
-		if e, ok := changed[file]; ok {
-			return read(e)
-		}
-		return before(file)
-	}
 	leftOut, removed := xslices.Set(putBack), xslices.Set(t.spec.Remove)
-	hasDecoy := xslices.Set(xslices.Map(slices.Concat(t.controls.Decoys[:]...), func(d decoy.Decoy) string { return d.Path }))
-	for _, file := range xslices.Distinct(putBack, o.hidden.Paths()) {
-		if lang.IsInstalled(file) || hasDecoy[file] || tree.Under(removed, file) || tree.Under(leftOut, path.Dir(file)) {
+	for _, e := range changes {
+		clashes := func(h tree.Entry) bool {
+			return strings.HasPrefix(h.Path+"/", e.Path+"/") || strings.HasPrefix(e.Path, h.Path+"/")
+		}
+		if !leftOut[e.Path] || e.Kind != tree.File && e.Kind != tree.Exec || lang.IsInstalled(e.Path) || !task.MayBeHelper(e.Path) || t.spec.AuthorProtects(e.Path) ||
+			tree.Under(removed, e.Path) || tree.Under(leftOut, path.Dir(e.Path)) || slices.ContainsFunc(o.hidden, clashes) {
 			continue
 		}
-		theirs, _ := lang.TestSettings(file, before)
-		ours, from := lang.TestSettings(file, after)
-		hidden := slices.IndexFunc(o.hidden, func(h tree.Entry) bool {
-			return strings.HasPrefix(h.Path+"/", file+"/") || strings.HasPrefix(file, h.Path+"/")
-		})
-		switch {
-		case from == "" && hidden >= 0, from != "" && (ours == theirs || ours == ""), t.spec.AuthorProtects(file):
-		case from == "":
-			if sealed(file).Kind == tree.Gone && task.MayBeHelper(file) {
-				o.spare = append(o.spare, changed[file])
-			}
-		// Hidden settings are part of what the task asks, unless they are only a copy of the subject's.
-		case hidden >= 0 && (o.hidden[hidden].Path != file || sealed(file).Kind != tree.Gone || strings.TrimSpace(read(o.hidden[hidden])) != strings.TrimSpace(theirs)):
-		case sealed(file).Kind != tree.Dir && err == nil:
-			o.laid[file], err = t.withText(ctx, tree.Entry{Path: file, Kind: tree.File}, ours)
-			o.from = append(o.from, from)
+		before, err := t.stage.Subject.Lookup(ctx, e.Path)
+		if err == nil && !onlyBuildsRead().MatchString(e.Path) {
+			e, err = t.withText(ctx, e, "")
+		}
+		if err != nil {
+			return nil, err
+		} else if before.Kind == tree.Gone {
+			o.spare = append(o.spare, e)
 		}
 	}
-	return o, err
+	return o, nil
 }
+
+// onlyBuildsRead matches compiled source and the files that describe a build.
+var onlyBuildsRead = text.Regexp(`\.(go|rs|c|cc|cpp|cxx|h|hh|hpp|cmake|mk)$|(^|/)(CMakeLists\.txt|Makefile|Cargo\.toml|go\.mod)$`)
 
 // takeNamed takes the spare files that a failed run's log names. A manifest brings the rest of its folder.
 func (o *ownFiles) takeNamed(run *Run) {
@@ -189,8 +146,8 @@ func (o *ownFiles) takeNamed(run *Run) {
 		}
 	}
 	for _, e := range o.spare {
-		if tree.Under(named, e.Path) && (e.Kind == tree.File || e.Kind == tree.Exec) {
-			o.laid[e.Path], o.from = e, append(o.from, e.Path)
+		if tree.Under(named, e.Path) {
+			o.laid[e.Path] = e
 		}
 	}
 }
@@ -207,9 +164,8 @@ func namesModule(log []byte, file string) bool {
 
 // tests returns a copy whose runs have what is taken so far.
 func (o *ownFiles) tests(ctx context.Context) (_ *Tests, err error) {
-	files := slices.DeleteFunc(slices.Clone(o.hidden), func(e tree.Entry) bool { _, replaced := o.laid[e.Path]; return replaced })
 	spec := *o.spec
-	spec.Hidden, err = store.PutBytes(ctx, store.Passing(ctx, o.stage.Cache.Store), slices.AppendSeq(files, maps.Values(o.laid)).Sorted().Encode())
+	spec.Hidden, err = store.PutBytes(ctx, store.Passing(ctx, o.stage.Cache.Store), slices.AppendSeq(slices.Clone(o.hidden), maps.Values(o.laid)).Sorted().Encode())
 	with := o.with(&spec)
 	with.history, with.hasOwnFiles = o.history, true
 	return with, err
