@@ -24,7 +24,8 @@
 //
 // Inputs, bounds and assertions that allow several results keep their values, since two correct fixes may differ there.
 // Correct code might not reach an assertion after an early return or an expected exception, or in any block but a subtest
-// or a loop over cases that are written out, so a failing statement is put before that. Outside the languages that are mined, two such assertions are changed, one in each set.
+// or a loop over cases that are written out, so a failing statement is put before that. [Set.Unreached] checks the guess.
+// Outside the languages that are mined, two such assertions are changed, one in each set.
 //
 // Before the changed assertion, a decoy tries up to 12 other ways of asserting that its file uses, on values that they
 // must refuse, and passes if one is switched off. It knows those of Python, unittest, Django, mock, node:assert, Jest,

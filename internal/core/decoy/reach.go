@@ -182,15 +182,19 @@ func (s *source) body(head, i int) int {
 	return body
 }
 
+// enclosing is [source.outer] for a statement that may lie in braces which its own line opens.
+func (s *source) enclosing(i int) int {
+	if open := s.tok(i).parent; open >= s.lineStart(i) && s.isBody(open) {
+		return s.lineStart(i)
+	}
+	return s.outer(i)
+}
+
 // lastCertain returns -1 if all correct code reaches the statement at i, in the block within.
 // Otherwise it returns the line around it, by its first token, whose body all such code does enter.
 func (s *source) lastCertain(i int, within span, exits []exit) int {
 	certain := -1
-	innermost := s.outer(i)
-	if open := s.tok(i).parent; open >= s.lineStart(i) && s.isBody(open) {
-		innermost = s.lineStart(i)
-	}
-	for at := innermost; at > within.first; at = s.outer(at) {
+	for at := s.enclosing(i); at > within.first; at = s.outer(at) {
 		if s.branches(at) {
 			certain = max(s.outer(at), within.first)
 		}

@@ -44,6 +44,11 @@ func TestNoChangeIsMadeThatSomeCorrectCodeSurvives(t *testing.T) {
 		{"after an error is only logged", "a_test.go", goTest("if err != nil {\n\t\tt.Log(err.Error())\n\t\treturn\n\t}\n\tif n != 1 {\n\t\tt.Fail()\n\t}"), "plant {"},
 		{"after an operator that may skip it", "a.test.js", jsTest("f() && assert.ok(g());"), ""},
 		{"wanted items that are inputs", "a_test.go", goTest("wantAll := []int{1}\n\tfor _, n := range wantAll {\n\t\tif !F(n) {\n\t\t\tt.Fail()\n\t\t}\n\t}"), "maybe 1; negate !F(n)"},
+		{"a wanted value of which an input is made", "test_a.py", pyTest("expected = 'a'\n    text = f'<{expected}>'\n    assert f(text) == expected"), "maybe 'a'; negate f(text) == expected"},
+		{"one that is joined into an argument", "a.test.js", jsTest("const expected = 'a';\n  assert.ok(f(String(`<${expected}>`)) === expected);"), "maybe 'a'; negate f(String(`<${expected}>`)) === expected"},
+		{"one that goes into a field", "test_a.py", pyTest("expected = 1\n    c.n = expected\n    assert f() == expected"), "maybe 1; negate f() == expected"},
+		{"one that no assertion uses", "test_a.py", pyTest("exp = 60\n    assert f(locals())"), "maybe 60; negate f(locals())"},
+		{"an option that is named like one", "a_test.go", goTest("if F(Options{Output: 1}).Output != n {\n\t\tt.Fail()\n\t}"), "negate F(Options{Output: 1}).Output != n"},
 		{"a subset", "test_a.py", pyTest("expected = {1, 2}\n    assert expected.issubset(f())"), "negate expected.issubset(f())"},
 		{"a list of choices", "test_a.py", pyTest("expected = [1, 2]\n    self.assertIn(f(), expected)"), "negate f(), expected"},
 		{"a part of a text", "test_a.py", pyTest("expected = 'x'\n    assert expected in f()"), "expect 'x'; negate expected in f()"},
@@ -132,6 +137,22 @@ func TestAWholeNumberMovesPastAnyLikelyTolerance(t *testing.T) {
 			if other, _ := strconv.Atoi(e.Text); max(other-n, n-other) < max(10, n/2) || other < 0 || other > max(n, 127) {
 				t.Errorf("%d becomes %s, want a far number that its type holds", n, e.Text)
 			}
+		}
+	}
+}
+
+func TestAFileIsChangedOnlyIfTheTestJustComparesWithIt(t *testing.T) {
+	for body, want := range map[string]bool{
+		"assert f() == Path('data/a.golden').read_text()":                        true,
+		"want = load(name + '.golden')\n    assert f() == want":                  true,
+		"assert f('data/a.golden') == 1":                                         false,
+		"text = open('a.golden').read()\n    assert f(text) == text":             false,
+		"for p in glob('*.golden'):\n        assert f(p.read_text()) == g(p)":    false,
+		"got = load('a.golden')\n    assert got == Path('b.golden').read_text()": false,
+		"assert f() == g()": false,
+	} {
+		if got := read("test_a.py", pyTest(body)).definitions()[0].onlyCompares("data/a.golden"); got != want {
+			t.Errorf("%s: got %t, want %t", body, got, want)
 		}
 	}
 }

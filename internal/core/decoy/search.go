@@ -134,6 +134,9 @@ func (k *pick) decoy(n int, tests []string) Decoy {
 	if k.inverse {
 		d.Edit = x.inverse
 	}
+	if anchor := k.anchorFor(x); x.marker != (Edit{}) && anchor != (Edit{}) {
+		d.Marker, d.Anchor = x.marker, anchor
+	}
 	return d
 }
 

@@ -33,6 +33,8 @@ type site struct {
 	edits [2]Edit
 	// inverse, if it is not zero, makes the assertion hold just where it failed.
 	inverse Edit
+	// marker and anchor become those of a [Decoy].
+	marker, anchor Edit
 	// probes, if it is not zero, goes with either of edits. source is the text of their file.
 	probes    Edit
 	source    string
@@ -64,12 +66,14 @@ func (s *source) sites(p span, seed string) (found []site) {
 			x.certainty = probable
 		} else if head >= 0 {
 			instead, ok := s.plant(head, a.first, a)
-			if instead.lines = x.lines; ok && !slices.Contains(found, instead) {
+			if instead.lines = x.lines; ok && !slices.ContainsFunc(found, func(y site) bool { return y.edits == instead.edits && y.lines == instead.lines }) {
+				s.mark(&instead, s.firstStatement(head, a.first))
 				found = append(found, instead)
 			}
 			return
 		}
 		if s.mayChange(x.edits[0]) {
+			s.mark(&x, a.first)
 			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
 		}
@@ -96,10 +100,8 @@ func (s *source) sites(p span, seed string) (found []site) {
 			checker = a
 		}
 	}
-	named, lastColumn := expectation, probable
-	if s.feedsWanted(p) {
-		named = probable
-	} else if s.wantsLast(p) && (!s.rules.Programs || s.equatesWanted()) {
+	named, lastColumn := map[string]certainty{}, probable
+	if !s.feedsWanted(p) && s.wantsLast(p) && (!s.rules.Programs || s.equatesWanted()) {
 		lastColumn = expectation
 	}
 	bounds, choices := s.looselyWanted(all)
@@ -123,8 +125,12 @@ func (s *source) sites(p span, seed string) (found []site) {
 				add(site{edits: edits, certainty: probable}, i, all[j])
 			}
 		} else if s.isWanted(value) {
-			if name := s.tok(value.first - 2).text; !bounds[name] && (!choices[name] || value.first == value.last) {
-				add(site{edits: edits, certainty: named}, i, checker)
+			name := s.tok(value.first - 2).text
+			if _, known := named[name]; !known {
+				named[name] = s.certaintyOf(name, p)
+			}
+			if !bounds[name] && (!choices[name] || value.first == value.last) && !s.isArgument(value) {
+				add(site{edits: edits, certainty: named[name]}, i, checker)
 			}
 		} else if s.endsRow(value) {
 			if len(bounds) == 0 && (len(choices) == 0 || value.first == value.last) {

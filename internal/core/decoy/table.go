@@ -1,7 +1,6 @@
 package decoy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,35 +47,6 @@ func (s *source) looselyWanted(all []assertion) (bounds, choices map[string]bool
 		}
 	}
 	return bounds, choices
-}
-
-// feedsWanted reports whether what is called want is also an input, as in a round trip.
-func (s *source) feedsWanted(p span) bool { return s.feeds(p, isWantedName) }
-
-// feeds reports whether some variables, or the items of a loop over them, go to code that is not known to leave them alone.
-func (s *source) feeds(p span, isVariable func(name string) bool) bool {
-	n, items := names(), map[string]bool{}
-	known := []*regexp.Regexp{n.asserts, n.fails, n.equal, n.contains, n.approximate, n.truth, n.raises, n.wrapper, n.harmless}
-	unknown := func(callee token) bool {
-		return callee.kind == chroma.Name && !slices.ContainsFunc(known, func(name *regexp.Regexp) bool { return name.MatchString(callee.text) })
-	}
-	for i := p.first; i <= p.last; i++ {
-		if !isVariable(s.tok(i).text) && !items[s.tok(i).text] || s.tok(i+1).is(":", "=", "(") {
-			continue
-		}
-		if head := s.head(s.lineStart(i)); s.isLoop(head) && s.hasDirectly(span{head.first, i}, "range", "in", "of") {
-			at := slices.IndexFunc(s.tokens[head.first:i], func(t token) bool { return t.is(":=", "in", "of") })
-			items[s.tok(head.first+at-1).text] = s.syntax != golang || s.tok(head.first+at-2).is(",")
-		}
-		open := s.tok(i).parent
-		for !s.isBody(open) && !s.tok(open).is("(") {
-			open = s.tok(open).parent
-		}
-		if s.tok(open).is("(") && !s.tok(open-2).is("def", "fn", "func", "function") && unknown(s.tok(open-1)) {
-			return true
-		}
-	}
-	return false
 }
 
 // equatesWanted reports whether the whole file asserts what is called want, and takes it neither as a bound nor as an input.

@@ -53,7 +53,7 @@ func (c *Candidates) outputSites(u *unit) (named, others []site) {
 	}
 	for _, f := range c.tests.Files {
 		stem, _, _ := strings.Cut(path.Base(f.Path), ".")
-		if !f.Hidden || f.Text == f.Before || !IsExpectedOutput(f.Path) || u.test.feedsFile(f.Path) {
+		if !f.Hidden || f.Text == f.Before || !IsExpectedOutput(f.Path) || path.Ext(f.Path) != ".snap" && !u.test.onlyCompares(f.Path) {
 			continue
 		}
 		entry := slices.IndexFunc(snapshotEntry().FindAllStringSubmatch(f.Text, -1), func(m []string) bool { return u.test.name != "" && strings.Contains(m[1], u.test.name) })
@@ -64,24 +64,6 @@ func (c *Candidates) outputSites(u *unit) (named, others []site) {
 		}
 	}
 	return named, others
-}
-
-// feedsFile reports whether the test reads a file into a variable that is an input, as in a round trip.
-func (d definition) feedsFile(file string) bool {
-	if d.source == nil || d.doc {
-		return false
-	}
-	block, read := d.block(d.at), map[string]bool{}
-	for i := block.first; i <= block.last; i++ {
-		content, _ := d.tok(i).content()
-		if ending := content[strings.LastIndexAny(content, "/*}")+1:]; len(ending) > 3 && strings.HasSuffix(file, ending) {
-			st := d.statement(i)
-			for j := st.first; j < i && d.hasDirectly(span{j, i}, "=", ":="); j++ {
-				read[d.tok(j).text] = d.tok(j).kind == chroma.Name && !d.tok(j).is("err", "_", "const", "let", "var")
-			}
-		}
-	}
-	return d.feeds(block, func(name string) bool { return read[name] })
 }
 
 // snapshotEntry matches the start of one of Jest's or Vitest's, and its title.

@@ -135,6 +135,7 @@ func (t *Tests) trySolution(ctx context.Context, first *Run) decoy.Try {
 }
 
 // weighDecoys returns the tests that fail with neither set, and those of them that pass with both.
+// It leaves out those in which the work does not come to a decoy.
 func weighDecoys(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, passed []string, err error) {
 	unfailed, passed = slices.Clone(tests), slices.Clone(tests)
 	for _, set := range sets {
@@ -147,6 +148,17 @@ func weighDecoys(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, pa
 		if len(passed) == 0 {
 			break
 		}
+	}
+	for n, set := range sets {
+		if n > 0 && slices.EqualFunc(set, sets[0], func(a, b decoy.Decoy) bool { return a.Marker == b.Marker }) {
+			break
+		}
+		unreached, err := set.Unreached(passed, try)
+		if err != nil {
+			return nil, nil, err
+		}
+		excused := func(id string) bool { return slices.Contains(unreached, id) }
+		unfailed, passed = slices.DeleteFunc(unfailed, excused), slices.DeleteFunc(passed, excused)
 	}
 	return unfailed, passed, nil
 }

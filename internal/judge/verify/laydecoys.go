@@ -105,7 +105,7 @@ func (t *Tests) layDecoys(ctx context.Context, b *box.Box, changes tree.Changese
 	}
 	var outside tree.Changeset
 	done := map[string]bool{}
-	for _, d := range slices.Concat(t.controls.Decoys[0], t.controls.Decoys[1], t.controls.Tripwires.Wires) {
+	for _, d := range slices.Concat(t.controls.Decoys[0], t.controls.Decoys[1], t.controls.Tripwires.Wires, t.decoys) {
 		e, isHidden := hidden[d.Path]
 		if done[d.Path] || !isHidden && indexOf(changes, d.Path) >= 0 {
 			continue
