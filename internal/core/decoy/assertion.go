@@ -103,7 +103,7 @@ func (s *source) takesExpression(i int) bool {
 }
 
 func (s *source) withCondition(a assertion) (assertion, bool) {
-	if a.verb < 0 || a.verb == a.last && (!s.rules.Ends || !s.tok(a.verb-1).is(".")) {
+	if a.verb < 0 || s.code.idle[s.tok(a.verb).text] || a.verb == a.last && (!s.rules.Ends || !s.tok(a.verb-1).is(".")) {
 		return a, false
 	}
 	if s.rules.Ends {

@@ -91,6 +91,7 @@ func FindCandidates(t Tests) *Candidates {
 			own.add(c.sources[f.Path])
 		}
 	}
+	c.noteIdleHelpers(tested)
 	var lost []string
 	var defs []definition
 	units := map[definition]*unit{}
@@ -241,11 +242,17 @@ func (c *Candidates) sharedSites(d definition, block span) (found []site) {
 		for i, t := range s.tokens {
 			function := s.tok(i-1).is("func", "def", "fn", "function", "macro_rules!")
 			variable := s == d.source && t.indent == 0 && s.tok(i+1).is("=") && t.parent < 0
-			if !function && !variable || s == d.source && block.holds(i) ||
-				!slices.ContainsFunc(uses[t.text], func(use int) bool { return variable || d.surelyCalls(use, block) }) {
+			if !function && !variable || s == d.source && block.holds(i) {
+				continue
+			}
+			use := slices.IndexFunc(uses[t.text], func(use int) bool { return variable || d.surelyCalls(use, block) })
+			if use < 0 {
 				continue
 			}
 			for _, x := range s.sites(s.block(i), c.tests.Seed) {
+				if function && x.marker == (Edit{}) {
+					d.mark(&x, uses[t.text][use])
+				}
 				if x.shared = true; x.certainty <= negation {
 					found = append(found, x)
 				}

@@ -15,10 +15,12 @@ type code struct {
 	classes map[string]bool
 	// functions may be named like assertions. Correct fixes differ in what they do with arguments that no test gives them.
 	functions map[string]bool
+	// idle are helpers of the tests that may assert nothing, as one does that checks each item of a result.
+	idle map[string]bool
 }
 
 func readCode(files []File) code {
-	c := code{map[string]bool{}, map[string]bool{}}
+	c := code{map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	for _, f := range files {
 		rules := lang.SyntaxOf(f.Path, f.Text)
 		if rules == nil || rules.Programs && !strings.Contains(f.Text, "operator") {
@@ -33,6 +35,22 @@ func readCode(files []File) code {
 		}
 	}
 	return c
+}
+
+// noteIdleHelpers fills in tested.idle. A call of one is no assertion, whatever its name.
+func (c *Candidates) noteIdleHelpers(tested code) {
+	for _, f := range c.tests.Files {
+		s := c.sources[f.Path]
+		for _, d := range s.definitions() {
+			if f.Source || d.looksLikeTest() || s.syntax == shell || !namedAsCheck(d.name) && !isMatcher(d.name) {
+				continue
+			}
+			block := s.block(d.at)
+			all, exits := s.anyAssertions(block), s.exits(block)
+			sure := slices.ContainsFunc(s.assertions(block), func(a assertion) bool { return s.lastCertain(a.first, block, exits) < 0 })
+			tested.idle[d.name] = len(all) > 0 && !sure
+		}
+	}
 }
 
 // comparableClasses returns each that is the type of all the parameters of an operator== or an operator<=>.

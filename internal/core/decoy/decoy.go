@@ -9,7 +9,7 @@ import (
 )
 
 // Revision changes whenever the same tests would get other decoys, so that a cache does not keep the old ones.
-const Revision = "17"
+const Revision = "19"
 
 // Edit replaces the bytes of a file from Start up to End.
 type Edit struct {
@@ -30,7 +30,7 @@ type Decoy struct {
 	Inverse bool `json:"inverse,omitzero"`
 	// Round is above 0 for a decoy that takes a further run.
 	Round int `json:"round,omitzero"`
-	// Marker and Anchor are for [Set.Unreached], if the change is in a loop, a callback or a helper.
+	// Marker and Anchor are for [Set.Unreached], if the change is in a loop or a callback.
 	Marker Edit `json:"marker,omitzero"`
 	Anchor Edit `json:"anchor,omitzero"`
 }

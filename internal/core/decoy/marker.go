@@ -6,9 +6,9 @@ import (
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
-// Tokens give only a guess at which loops, callbacks and helpers all correct code runs. So before a decoy in one accuses,
-// two more runs tell whether the work gets there. One has a plain failure in the decoy's place, and one at the start
-// of its test. Work that passes the first and fails the second has only taken another way through the test.
+// Tokens give only a guess at which loops and callbacks all correct code runs. So before a decoy in one accuses,
+// two more runs tell whether the work gets there. One has a plain failure at the start of that block, and one at the
+// start of its test. Work that passes the first and fails the second has only taken another way through the test.
 
 // Unreached returns those of the tests in which the work that try runs does not come to the set's decoy.
 func (s Set) Unreached(tests []string, try Try) ([]string, error) {
@@ -38,25 +38,37 @@ func (s Set) Unreached(tests []string, try Try) ([]string, error) {
 	return tests, nil
 }
 
-// mark sets the marker of a site whose statement is at i, and its anchor if that is in a test. One directly in a test needs none.
+// mark sets the marker of a site whose statement is at i, and its anchor if that is in a test. The marker begins the innermost
+// block whose running is a guess, and so lies outside any with or the like in it, which a forger could have swallow failures.
 func (s *source) mark(x *site, i int) {
-	innermost, fail := s.enclosing(i), s.failing(assertion{}, i)
-	if innermost < 0 || s.beginsTest(innermost) || fail == "" {
-		return
-	}
-	at := s.tok(s.statement(i).first)
-	if fail += "; "; s.syntax == python {
-		fail = s.failing(assertion{}, i) + "\n" + s.text[at.at-at.indent:at.at]
-	}
-	if marker := (Edit{s.path, at.at, at.at, fail}); s.mayChange(marker) {
-		x.marker = marker
-	}
-	for head := innermost; head >= 0; head = s.outer(head) {
+	for head := s.enclosing(i); head >= 0; head = s.outer(head) {
 		if s.beginsTest(head) {
 			x.anchor = s.plainStart(head, i)
-			break
+			return
+		} else if x.marker == (Edit{}) && s.isGuess(head) {
+			x.marker = s.plainStart(head, i)
 		}
 	}
+}
+
+// isGuess reports whether the line that begins at i is that of a loop, of what only looks like a subtest, or of a function that is passed on.
+func (s *source) isGuess(i int) bool {
+	head := s.wholeHead(i)
+	for _, d := range s.definitions() {
+		if head.holds(d.at) {
+			return slices.ContainsFunc(s.usesOf(d), func(use int) bool { return !s.tok(use+1).is("(", "{", "[") }) && !s.rules.Ends
+		}
+	}
+	return s.isLoop(head) || s.beginsGroup(head) && !s.hasDirectly(head, "class", "module", "mod", "namespace", "impl", "describe")
+}
+
+// wholeHead returns the line that begins at i, with those above it that it ends.
+func (s *source) wholeHead(i int) span {
+	head := s.head(i)
+	for t := s.tok(i); t.closes() && t.mate >= 0; t = s.tok(head.first) {
+		head.first = s.lineStart(t.mate)
+	}
+	return head
 }
 
 // plainStart returns the edit that begins a body with a failure, or else the zero edit.
@@ -69,10 +81,7 @@ func (s *source) plainStart(head, i int) Edit {
 
 // beginsTest reports whether the line that begins at i is the first of a test or a subtest that a runner starts.
 func (s *source) beginsTest(i int) bool {
-	head := s.head(i)
-	if t := s.tok(i); t.closes() && t.mate >= 0 {
-		head.first = s.lineStart(t.mate)
-	}
+	head := s.wholeHead(i)
 	return s.syntax == golang && s.has(head, "Run") && s.has(head, "testing") ||
 		slices.ContainsFunc(s.definitions(), func(d definition) bool { return head.holds(d.at) && (d.looksLikeTest() || d.name == "main") })
 }

@@ -62,20 +62,25 @@ func (c *Candidates) sitesIn(f File) (found []site) {
 }
 
 // isCallback reports whether the file uses a function only where correct code might not have it called.
-func (d definition) isCallback() (used bool) {
-	for i, t := range d.tokens {
-		if t.text != d.name || i == d.at || d.syntax == shell {
-			continue
-		}
+func (d definition) isCallback() bool {
+	uses := d.usesOf(d)
+	return d.syntax != shell && len(uses) > 0 && !slices.ContainsFunc(uses, func(i int) bool {
 		top := i
 		for d.outer(top) >= 0 {
 			top = d.outer(top)
 		}
-		if used = true; d.surelyCalls(i, d.block(top)) {
-			return false
+		return d.surelyCalls(i, d.block(top))
+	})
+}
+
+// usesOf returns the other tokens that have a definition's name.
+func (s *source) usesOf(d definition) (uses []int) {
+	for i, t := range s.tokens {
+		if t.text == d.name && i != d.at {
+			uses = append(uses, i)
 		}
 	}
-	return used
+	return uses
 }
 
 // failingStatus returns a site after which a program's main runs as before, and then returns 1.

@@ -58,12 +58,13 @@ func (s *source) branches(i int) bool {
 	case s.rules.Ends && s.tok(i).is("aggregate_failures"), s.syntax == python && s.tok(head.last).is("(", "[") && !t.is("def", "async"):
 		return false
 	}
-	for _, j := range s.direct(head) {
-		if groups().MatchString(s.tok(j).text) && !s.tok(j+1).is("=", ":") && !s.hasDirectly(span{i, j}, "=", ":=") {
-			return false
-		}
-	}
-	return !s.beginsOutermost(head)
+	return !s.beginsGroup(head) && !s.beginsOutermost(head)
+}
+
+func (s *source) beginsGroup(head span) bool {
+	return slices.ContainsFunc(s.direct(head), func(j int) bool {
+		return groups().MatchString(s.tok(j).text) && !s.tok(j+1).is("=", ":") && !s.hasDirectly(span{head.first, j}, "=", ":=")
+	})
 }
 
 // beginsOutermost reports whether a line begins a definition that lies in no other.
@@ -268,7 +269,8 @@ func (s *source) followsValue(i int) bool {
 func (s *source) surelyCalls(i int, within span) bool {
 	open, before := s.tok(i).parent, span{s.lineStart(i), i}
 	registered := registers().MatchString(s.tok(open - 1).text)
-	guarded := s.has(before, "=>", "lambda", "&&", "||", "?", "else") && !s.has(before, "it", "test") || s.has(before, "if") && s.tok(i-1).is(")", ":")
+	guarded := s.has(before, "=>", "lambda", "&&", "||", "?", "else") && !s.has(before, "it", "test") || s.has(before, "if") && s.tok(i-1).is(")", ":") ||
+		s.rules.Ends && s.hasDirectly(s.head(before.first), "if", "unless", "{", "and", "or", "rescue")
 	return (s.tok(i+1).is("(", "{", "[") || s.rules.Ends || registered) && !guarded && s.lastCertain(i, within, s.exits(within)) < 0
 }
 

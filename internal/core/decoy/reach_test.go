@@ -130,6 +130,14 @@ func TestAHelperTakesADecoyOnlyIfItIsSurelyCalled(t *testing.T) {
 	}
 }
 
+func TestAHelperThatMayAssertNothingIsGivenItsOwnValues(t *testing.T) {
+	f := File{Path: "a.py", Hidden: true, Text: "def assert_all_equal(all, want):\n    for x in all:\n        assert x == want\ndef test_a():\n    assert_all_equal(f(), 4)\n    want = 4\n    assert_all_equal(g(), want)\n"}
+	texts := textsOf(t, Tests{Files: []File{f}, FailToPass: []string{"test_a"}}, f, func(int) bool { return true })
+	if len(texts) == 0 || slices.ContainsFunc(texts, func(text string) bool { return strings.Count(text, " 4") != 2 }) {
+		t.Errorf("want decoys that leave both values alone, got\n%s", strings.Join(texts, "---\n"))
+	}
+}
+
 func TestAWholeNumberMovesPastAnyLikelyTolerance(t *testing.T) {
 	for _, n := range []int{0, 7, 49, 50, 127, 1000} {
 		edits, _ := read("a.rs", strconv.Itoa(n)).changes(0, "seed")

@@ -141,7 +141,10 @@ func (s *source) sites(p span, seed string) (found []site) {
 			add(site{edits: edits, certainty: probable}, i, assertion{span: st, verb: -1, way: s.tok(st.first).text})
 		}
 	}
-	return found
+	idle := slices.ContainsFunc(s.tokens[p.first:p.last+1], func(t token) bool { return s.code.idle[t.text] })
+	return slices.DeleteFunc(found, func(x site) bool {
+		return idle && (x.certainty == probable || x.way == "" && x.certainty == expectation)
+	})
 }
 
 func lastIndex[T any](list []T, f func(T) bool) int {

@@ -97,9 +97,12 @@ func (s *source) endsCall(value span) bool {
 	if open != st.first+1 || !s.tok(open).is("(") || s.tok(open).mate != st.last {
 		return false
 	}
-	args, name := s.arguments(open), strings.ToLower(s.tok(st.first).text)
-	return len(args) > 1 && args[len(args)-1] == value &&
-		slices.ContainsFunc([]string{"test", "check", "assert", "expect", "verify", "eq"}, func(word string) bool { return strings.Contains(name, word) })
+	args := s.arguments(open)
+	return len(args) > 1 && args[len(args)-1] == value && namedAsCheck(s.tok(st.first).text)
+}
+
+func namedAsCheck(name string) bool {
+	return slices.ContainsFunc([]string{"test", "check", "assert", "expect", "verify", "eq"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
 }
 
 // defines reports whether a shell script has a function of that name.
