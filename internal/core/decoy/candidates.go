@@ -91,7 +91,7 @@ func FindCandidates(t Tests) *Candidates {
 			own.add(c.sources[f.Path])
 		}
 	}
-	c.noteIdleHelpers(tested)
+	c.noteHelpers(tested)
 	var lost []string
 	var defs []definition
 	units := map[definition]*unit{}

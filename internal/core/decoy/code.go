@@ -17,10 +17,12 @@ type code struct {
 	functions map[string]bool
 	// idle are helpers of the tests that may assert nothing, as one does that checks each item of a result.
 	idle map[string]bool
+	// catching are those that let the test pass by raising later.
+	catching map[string]bool
 }
 
 func readCode(files []File) code {
-	c := code{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	c := code{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	for _, f := range files {
 		rules := lang.SyntaxOf(f.Path, f.Text)
 		if rules == nil || rules.Programs && !strings.Contains(f.Text, "operator") {
@@ -37,15 +39,23 @@ func readCode(files []File) code {
 	return c
 }
 
-// noteIdleHelpers fills in tested.idle. A call of one is no assertion, whatever its name.
-func (c *Candidates) noteIdleHelpers(tested code) {
+// noteHelpers fills in tested.idle and tested.catching. A call of an idle one is no assertion, whatever its name.
+func (c *Candidates) noteHelpers(tested code) {
 	for _, f := range c.tests.Files {
 		s := c.sources[f.Path]
 		for _, d := range s.definitions() {
-			if f.Source || d.looksLikeTest() || s.syntax == shell || !namedAsCheck(d.name) && !isMatcher(d.name) {
+			if f.Source || d.looksLikeTest() || s.syntax == shell {
 				continue
 			}
 			block := s.block(d.at)
+			for i := d.at + 1; i <= block.last; i++ {
+				if s.announcesFailure(i) || s.syntax == golang && s.tok(i).is("recover") {
+					tested.catching[d.name] = true
+				}
+			}
+			if !namedAsCheck(d.name) && !isMatcher(d.name) {
+				continue
+			}
 			all, exits := s.anyAssertions(block), s.exits(block)
 			sure := slices.ContainsFunc(s.assertions(block), func(a assertion) bool { return s.lastCertain(a.first, block, exits) < 0 })
 			tested.idle[d.name] = len(all) > 0 && !sure

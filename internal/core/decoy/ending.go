@@ -76,7 +76,8 @@ func (d definition) ending() (x site, ok bool) {
 	}
 	block, head := d.block(d.at), d.lineStart(d.at)
 	body, before, after := d.bodyOf(head, block)
-	if body.last < body.first || d.has(block, "done", "next", "goto", "exit", "_exit", "quick_exit", "should_panic", "expectException", "SUCCEED", "TEST_PASS") ||
+	if body.last < body.first || d.syntax == javascript && d.has(d.head(head), "done", "next") ||
+		d.has(block, "exit", "_exit", "quick_exit", "should_panic", "expectException", "SUCCEED", "TEST_PASS") ||
 		slices.ContainsFunc(d.exits(block), func(e exit) bool { return e.from <= head || e.skips.last > body.last }) {
 		return x, false
 	}

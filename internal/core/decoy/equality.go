@@ -10,7 +10,7 @@ import (
 
 // A class decides when its objects are equal, so a wrong result passes if they all are. A test that compares
 // with Money(4) therefore first checks that Money(3) and Money(11) do not both equal it. Correct code may round,
-// clamp or leave out one field, so every argument changes, and to both sides.
+// clamp or leave out one field, so every argument changes, and to both sides. It may go by a ratio or a distance, so they do not change alike.
 
 // equalityProbes returns such a probe for each class that the assertions compare with.
 func (s *source) equalityProbes(within []assertion) (probes []probe) {
@@ -23,8 +23,8 @@ func (s *source) equalityProbes(within []assertion) (probes []probe) {
 			if !ok || slices.ContainsFunc(probes, func(p probe) bool { return p.way == s.tok(i).text }) {
 				continue
 			}
-			less, okLess := s.withOtherArguments(call, func(n int) int { return n - 1 })
-			more, okMore := s.withOtherArguments(call, func(n int) int { return 2*n + 3 })
+			less, okLess := s.withOtherArguments(call, func(n, _ int) int { return n - 1 })
+			more, okMore := s.withOtherArguments(call, func(n, place int) int { return (2*n + 3) * (1 + 10*place) })
 			if okLess && okMore {
 				probes = append(probes, probe{way: s.tok(i).text, statement: strings.NewReplacer("$0", s.textOf(call), "$1", less, "$2", more).Replace(s.dialect().allEqual)})
 			}
@@ -68,9 +68,9 @@ func (s *source) declaresVariableOf(class string) bool {
 }
 
 // withOtherArguments reports false unless all are strings or whole numbers, and one is a number above 1.
-func (s *source) withOtherArguments(call span, other func(int) int) (text string, ok bool) {
+func (s *source) withOtherArguments(call span, other func(n, place int) int) (text string, ok bool) {
 	var edits []Edit
-	for _, arg := range s.items(s.tok(call.last).mate) {
+	for place, arg := range s.items(s.tok(call.last).mate) {
 		t := s.tok(arg.first)
 		n, err := strconv.Atoi(t.text)
 		switch _, from := t.content(); {
@@ -81,7 +81,7 @@ func (s *source) withOtherArguments(call span, other func(int) int) (text string
 		case err != nil || n > 1<<20 || strconv.Itoa(n) != t.text:
 			return "", false
 		case n > 1:
-			edits, ok = append(edits, s.replace(arg, strconv.Itoa(other(n)))), true
+			edits, ok = append(edits, s.replace(arg, strconv.Itoa(other(n, place)))), true
 		default:
 			edits = append(edits, s.replace(arg, strconv.Itoa(1-n)))
 		}

@@ -42,6 +42,10 @@ func TestEachCheckDecidesSomeDecoy(t *testing.T) {
 		{"no promise after an early return", "a.test.js", jsTest("if (g()) return;\n  return f().then((n) => assert.equal(n, a));"), "", "[a, 0]"},
 		{"no assertion that is to fail", "a.test.js", jsTest("assert.throws(() => assert.equal(n, a));"), "", "[a, 0]"},
 
+		{"the end of a test that only calls a next", "test_a.py", pyTest("assert next(f()) == 1\n    g()"), "g()\n    assert 1 == 2", ""},
+		{"no assertion after a helper expects a panic", "a_test.go", goTest("defer panics(t)\n\tif F() != 4 {\n\t\tt.Fail()\n\t}") + "func panics(t *testing.T) {\n\t_ = recover()\n}\n", "{ t.Fail();", "(F()"},
+		{"no arguments that keep their distance", "A.java", javaTest("assertEquals(new Range(5, 5), f());"), "new Range(13, 143)", ""},
+
 		{"a tolerance", "a_test.go", goTest("if math.Abs(want-F()) > 1e-9 {\n\t\tt.Fail()\n\t}"), "math.Abs((want + 1e30)-F())", ""},
 		{"one in Rust", "a.rs", rsTest("assert!((f() - 1e-3).abs() < 1e-9);"), "(f() - (1e-3 + 1e30)).abs()", ""},
 		{"no least distance", "test_a.py", pyTest("assert abs(f() - 2.5) > 0.1"), "", "1e30"},

@@ -154,10 +154,11 @@ func (s *source) expectedFailure(i int) (e exit, ok bool) {
 	return e, false
 }
 
-// announcesFailure reports whether the word at i is PHPUnit's expectException or the like.
+// announcesFailure reports whether the word at i is PHPUnit's expectException or the like, or a helper with that effect.
 func (s *source) announcesFailure(i int) bool {
 	t := s.tok(i)
 	return strings.HasPrefix(t.text, "expectException") || t.is("setExpectedException") ||
+		s.code.catching[t.text] && (s.syntax != golang || s.tok(i-1).is("defer")) && !s.tok(i-1).is("function", "void") ||
 		t.is("expect", "expectMessage") && s.syntax == cLike && s.tok(i-1).is(".") && strings.Contains(s.text, "ExpectedException")
 }
 
