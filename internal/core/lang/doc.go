@@ -20,7 +20,7 @@
 //     manifest, the runner is called directly, with the flags and variables of the commit's test script and a hidden
 //     copy of its settings.
 //   - Rust. Setup: cargo fetch. Tests: cargo test --tests, in each changed crate and in those that depend on it by
-//     path; never narrowed. Whatever the agent does to the manifest, the commit's [[test]], [profile.test] and new
+//     path; never narrowed. Whatever the agent does to the manifest, the commit's [[test]], profiles and new
 //     dev-dependencies are put in, and an added autotests, test or harness is dropped.
 //   - JVM, Maven. Setup: mvn test on two empty classes in each module, which fetches the plugins too; mvn is the
 //     wrapper's Maven if there is one. Tests: mvn -o test, in the changed modules, those that use them and those that they need, with style checks

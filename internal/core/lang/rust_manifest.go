@@ -21,6 +21,8 @@ func restoreSettings(c Change, crate string, files map[string]string) []string {
 	saved, copying := path.Join(own, manifest+".tests"), false
 	files[saved] = "\n"
 	keys := []string{"autotests", "test", "harness"}
+	// A profile can switch off checks, such as that for overflow. It may also be given by a key above all tables.
+	topKey := `!table && /^[ \t"\047]*profile[ "\047]*[.=]/ { next } `
 	table := ""
 	for line := range strings.Lines(c.After.Read(manifest)) {
 		if strings.HasPrefix(line, "[") {
@@ -28,11 +30,13 @@ func restoreSettings(c Change, crate string, files map[string]string) []string {
 		}
 		if key, _, _ := strings.Cut(line, "="); copying {
 			files[saved] += line
+		} else if table == "" && strings.HasPrefix(key, "profile") {
+			topKey = ""
 		} else if table == "[package]" || table == "[lib]" || table == "[[bin]]" {
 			keys = filter(keys, func(k string) bool { return k != strings.TrimSpace(key) })
 		}
 	}
-	program := `/^ *\[/ { drop = /^ *\[(\[test\]|profile\.test)/; target = /^ *\[+(package|lib|bin)\]/; dev = /dev-dependencies\]/ } ` +
+	program := topKey + `/^[ \t]*\[/ { table = 1; drop = /^[ \t]*\[(\[ *test *\]|[ "\047]*profile)/; target = /^ *\[+(package|lib|bin)\]/; dev = /dev-dependencies\]/ } ` +
 		// A crate of helpers that the agent made among the tests is gone.
 		`dev && match($0, /path *= *"[.A-Za-z]/) { split(substr($0, RSTART), word, "\""); if ((getline line <(crate "/" word[2] "/Cargo.toml")) < 0) next } ` +
 		`!drop && !(target && /^ *(` + cmp.Or(strings.Join(keys, "|"), "-") + `) *=/)`

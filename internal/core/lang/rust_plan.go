@@ -18,8 +18,12 @@ func planRust(c Change) (TestPlan, bool) {
 	steps := []string{"# Puts the task's own tests and test settings into files that the agent may have edited.", "set -e", "new=$(mktemp)", findModule}
 	var runs, fetches []string
 	crates := reachedCrates(c)
+	roots := xslices.Map(crates, func(crate string) string { root, _ := cargoRoot(c.After, crate); return root })
+	for _, dir := range xslices.Distinct(append(roots, crates...)) {
+		steps = append(steps, restoreSettings(c, dir, plan.Files)...)
+	}
 	for _, crate := range crates {
-		steps = slices.Concat(steps, restoreSettings(c, crate, plan.Files), splice(c, crate, plan.Files))
+		steps = append(steps, splice(c, crate, plan.Files)...)
 		// Each crate has a command of its own, so that one which does not compile stops no other's tests.
 		// Examples in comments are left out: they lie in the agent's hands.
 		const run = "cargo test --offline --no-fail-fast --tests"
