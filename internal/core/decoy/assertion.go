@@ -9,14 +9,15 @@ import (
 )
 
 // These names only propose changes. A run decides which are kept.
-var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, approximate, truth, raises, wanted, bound, wrapper, harmless, standard, pattern *regexp.Regexp }) {
+var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, member, approximate, truth, raises, wanted, bound, wrapper, harmless, standard, pattern *regexp.Regexp }) {
 	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
 	n.fails = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail(Now)?|panic!?|throw|raise|fail|die|abort|exit)$`)
 	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^hassize$|^len$|^assert_output$`)
 	n.contains = regexp.MustCompile(`(?i)contain|include|match|regex|prefix|suffix|(starts|ends)_?with|^assert_?in$|^tothrow|^like$|^grep$`)
+	n.member = regexp.MustCompile(`(?i)include|^assert_?in$`)
 	n.approximate = regexp.MustCompile(`(?i)almost|approx|delta|close|near|epsilon`)
 	n.truth = regexp.MustCompile(`^(?i:(debug_)?assert!?|(assert_?|expect_|is)?(true|false)|ok|(require|check)(_false)?|test_assert(_true|_false)?(_message)?|ck_assert|boost_(check|require|test))$`)
-	n.raises = regexp.MustCompile(`^(raises|assertRaises(Regex)?)$`)
+	n.raises = regexp.MustCompile(`^(raises|warns|assert(Raises|Warns)(Regex)?)$`)
 	n.wanted = regexp.MustCompile(`^(?i:_?(want|expect)\w*|exp|golden)$|^exp[A-Z_]`)
 	n.bound = regexp.MustCompile(`(?i)min|max|least|most|limit|less|greater|above|below|any|oneof|not|refute|wont`)
 	n.wrapper = regexp.MustCompile(`^(Some|Ok|Err|from|vec!|list|set|tuple|dict|frozenset|byte|string|rune|u?int\d*|float\d*|approx|dedent|asList|listOf|of)$`)

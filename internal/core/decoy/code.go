@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +20,15 @@ type code struct {
 	idle map[string]bool
 	// catching are those that let the test pass by raising later.
 	catching map[string]bool
+	// variants are, for each enum in Rust, those that have no fields.
+	variants map[string][]string
 }
 
+// hasContainer reports whether it decides what is in an object, in Python or Ruby. What a test looks for there is then an input.
+func (c code) hasContainer() bool { return c.functions["__contains__"] || c.functions["include"] }
+
 func readCode(files []File) code {
-	c := code{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	c := code{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string][]string{}}
 	for _, f := range files {
 		rules := lang.SyntaxOf(f.Path, f.Text)
 		if rules == nil || rules.Programs && !strings.Contains(f.Text, "operator") {
@@ -35,6 +41,7 @@ func readCode(files []File) code {
 		for _, name := range s.comparableClasses() {
 			c.classes[name] = true
 		}
+		maps.Copy(c.variants, s.declaredVariants())
 	}
 	return c
 }

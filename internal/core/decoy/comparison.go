@@ -31,10 +31,10 @@ var (
 	inexact = text.Regexp(`^(equal|deepEqual|to(HaveBeen|Be)CalledWith)$`)
 )
 
-// comparing returns the statement of [wiring.compare] for an assertion, or else "".
+// comparing returns the statement of [lang.Dialect.Compare] for an assertion, or else "".
 func (s *source) comparing(a assertion) string {
 	c := s.comparison(a)
-	if s.wiring().compare == "" || len(c.wanted) == 0 {
+	if s.dialect().Compare == "" || len(c.wanted) == 0 {
 		return ""
 	}
 	var edits []Edit
@@ -55,7 +55,7 @@ func (s *source) comparing(a assertion) string {
 	}
 	return strings.NewReplacer("$0", check, "$1", strings.Join(values, ", "), "$2", strings.Join(params, ", "),
 		"$wanted", strings.Join(xslices.Map(c.wanted, strconv.Itoa), ", "), "$result", strconv.Itoa(c.result),
-		"$sure", strconv.Itoa(last(c.sure)), "$exact", strconv.FormatBool(!inexact().MatchString(a.way))).Replace(s.wiring().compare)
+		"$sure", strconv.Itoa(last(c.sure)), "$exact", strconv.FormatBool(!inexact().MatchString(a.way))).Replace(s.dialect().Compare)
 }
 
 func (s *source) comparison(a assertion) comparison {

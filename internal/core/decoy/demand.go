@@ -11,7 +11,7 @@ import (
 // demand returns the statement that makes one by the word at i, and the edit to it.
 func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 	t := s.tok(i)
-	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectOutputString", "assertions", "hasAssertions", "expects", "with", "by") {
+	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectOutputString", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
 		return a, edit, false
 	}
 	a = assertion{span: s.statement(i), way: t.text, verb: i, condition: span{0, -1}}
@@ -40,7 +40,7 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		unmet = "ClassCircularityError.class"
 	case junitRule && t.is("expectMessage"), php && t.is("expectExceptionMessage", "expectOutputString"):
 		unmet = `"7919 qj"`
-	case jest && t.is("assertions"):
+	case jest && t.is("assertions"), s.syntax == javascript && t.is("plan") && a.first == i-2 && s.tok(a.first).is("t", "st", "assert"), php && t.is("expectExceptionCode"):
 		unmet = "7919"
 	case phpMock && t.is("expects"):
 		unmet = "self::exactly(7919)"

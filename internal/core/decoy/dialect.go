@@ -1,38 +1,13 @@
 package decoy
 
 import (
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/trvs/trvs/internal/core/lang"
 )
 
-// dialect is how probes are written in one language, where others that are read alike write them otherwise.
-type dialect struct {
-	// try runs the statements $0, and goes on if they raise.
-	try string
-	// flunk fails a test as its assertions do.
-	flunk string
-	// allEqual raises unless $0 equals $1 and $2.
-	allEqual string
-	// lazy says that code is loaded when it is first used, which may be after the probes.
-	lazy bool
-}
-
-var (
-	cpp      = dialect{try: "try { $0; } catch (...) {} ", allEqual: "if (!($0 == $1 && $0 == $2)) throw 0"}
-	dialects = map[string]dialect{
-		".java": {
-			try: "try { $0; } catch (Throwable unheard) {} ", flunk: "if (1 > 0) throw new AssertionError()",
-			allEqual: "if (!($0.equals($1) && $0.equals($2))) throw new Error()",
-		},
-		".rb":  {try: "begin; $0; rescue Exception; end; ", flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", allEqual: "raise unless $0 == $1 && $0 == $2"},
-		".php": {try: `try { $0; } catch (\Throwable $unheard) {} `, flunk: `\PHPUnit\Framework\Assert::fail()`, lazy: true},
-		".py":  {allEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]"},
-		".cc":  cpp, ".cpp": cpp, ".cxx": cpp,
-	}
-)
-
-func (s *source) dialect() dialect { return dialects[path.Ext(s.path)] }
+func (s *source) dialect() lang.Dialect { return s.rules.DialectOf(s.path) }
 
 // flunk returns a statement that fails through the library that like is of, or else "".
 func (s *source) flunk(like assertion) string {
@@ -46,14 +21,14 @@ func (s *source) flunk(like assertion) string {
 	case s.rules.Programs && strings.Contains(s.text, "gtest/gtest.h"):
 		return "EXPECT_TRUE(1 > 2)"
 	}
-	return s.dialect().flunk
+	return s.dialect().Flunk
 }
 
 // failCall returns the call by which a test fails if it goes on after code that should have raised, or else "".
 func (s *source) failCall(block span) string {
 	for i := block.first; i <= block.last; i++ {
 		start := s.lineStart(i)
-		if !s.tok(i).is("fail", "flunk") || s.dialect() == (dialect{}) || s.rules.Programs || !s.rules.Ends && !s.tok(i+1).is("(") {
+		if !s.tok(i).is("fail", "flunk") || s.dialect().Flunk == "" && s.syntax != python || !s.rules.Ends && !s.tok(i+1).is("(") {
 			continue
 		}
 		if call := s.textOf(span{start, i}); start == i && s.syntax != python || slices.Contains([]string{"Assert.fail", "Assertions.fail", "self.fail", "pytest.fail", "$this->fail", "self::fail"}, call) {

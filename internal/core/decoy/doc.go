@@ -33,7 +33,7 @@
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
 // In Java, JavaScript and Python it also tries near misses, such as "a" against "b", which show an assertion that is off for one type.
 //
-// What a test demands beforehand is changed too: an expected exception or message, a count of assertions, and a mock's calls in
+// What a test demands beforehand is changed too: an expected exception, warning or message, a count of assertions, and a mock's calls in
 // RSpec and PHPUnit. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.
 //
 // A task with a solution has further runs for the tests of the fix, unless an earlier run shows as much:
@@ -43,7 +43,8 @@
 //   - up to 2 in which a way of asserting that nothing else has tried gets a decoy of its own;
 //   - one that changes only expected values, in a test, its table, or its golden file or snapshot. It shows code that
 //     copies its answer from there, or writes it there;
-//   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round.
+//   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
+//   - one in which an assertion fails in what runs after each test, if the test's file has one.
 //
 // In Go they are spared for work that changes only the tested package, in lines that use no package such as os,
 // use no variable of the tests and hide no name such as len.

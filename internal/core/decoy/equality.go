@@ -15,7 +15,7 @@ import (
 // equalityProbes returns such a probe for each class that the assertions compare with.
 func (s *source) equalityProbes(within []assertion) (probes []probe) {
 	for _, a := range within {
-		if s.dialect().allEqual == "" || a.guard || names().bound.MatchString(a.way) || !names().equal.MatchString(a.way) && !s.has(a.span, "==") {
+		if s.dialect().AllEqual == "" || a.guard || names().bound.MatchString(a.way) || !names().equal.MatchString(a.way) && !s.has(a.span, "==") {
 			continue
 		}
 		for i := a.first; i <= a.last; i++ {
@@ -26,7 +26,7 @@ func (s *source) equalityProbes(within []assertion) (probes []probe) {
 			less, okLess := s.withOtherArguments(call, func(n, _ int) int { return n - 1 })
 			more, okMore := s.withOtherArguments(call, func(n, place int) int { return (2*n + 3) * (1 + 10*place) })
 			if okLess && okMore {
-				probes = append(probes, probe{way: s.tok(i).text, statement: strings.NewReplacer("$0", s.textOf(call), "$1", less, "$2", more).Replace(s.dialect().allEqual)})
+				probes = append(probes, probe{way: s.tok(i).text, statement: strings.NewReplacer("$0", s.textOf(call), "$1", less, "$2", more).Replace(s.dialect().AllEqual)})
 			}
 		}
 	}

@@ -113,3 +113,15 @@ func TestEachRowOfJestsHasADecoy(t *testing.T) {
 		t.Errorf("got\n%s", strings.Join(got, "---\n"))
 	}
 }
+
+func TestWhatRunsAfterATestHasADecoy(t *testing.T) {
+	for _, tt := range []struct{ name, file, text, want string }{
+		{"RSpec's", "a.rb", "describe A do\n  after do\n    expect(open).to be_empty\n  end\n  it 'a' do\n    expect(f).to eq 1\n  end\nend\n", `expect\(\[\(open\), Object`},
+		{"Jest's", "a.test.js", jsTest("expect(f()).toBe(1);") + "afterEach(() => {\n  expect(open).toBe(0);\n});\n", `toBe\(\[0, 0\]\)`},
+		{"a fixture", "test_a.py", pyTest("assert f() == 1") + "@fixture\ndef b():\n    yield\n    assert g()\n", `assert not \(g\(\)\)`},
+		{"none that only tidies", "a.test.js", jsTest("expect(f()).toBe(1);") + "afterEach(() => {\n  close();\n});\n", ""},
+		{"none of another group", "a.test.js", jsTest("expect(f()).toBe(1);") + "describe('b', () => {\n  afterEach(() => {\n    expect(open).toBe(g);\n  });\n});\n", ""},
+	} {
+		inRound(t, tt.name, roundOfTeardowns, tt.want, File{Path: tt.file, Text: tt.text})
+	}
+}

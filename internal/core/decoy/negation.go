@@ -27,6 +27,9 @@ func (s *source) negation(a assertion, exact bool) (Edit, bool) {
 	case a.condition.last >= a.condition.first:
 		return s.replace(a.condition, s.negated(a)), true
 	case !exact && n.raises.MatchString(verb.text) && len(args) > 0 && s.syntax == python && !s.has(args[0], "="):
+		if strings.Contains(strings.ToLower(verb.text), "warns") {
+			return s.replace(args[0], "BytesWarning"), true
+		}
 		return s.replace(args[0], "BufferError"), true
 	case s.syntax == javascript && strings.HasPrefix(verb.text, "to") && s.tok(a.verb-2).is("not"):
 		return s.replace(span{a.verb - 2, a.verb}, verb.text), true
@@ -139,7 +142,7 @@ func (s *source) unmetBound(p span) (Edit, bool) {
 	switch {
 	case s.tok(at).is("<", ">", "<=", ">=") && at+1 == p.last && s.tok(p.last).kind == chroma.Number:
 		return s.replace(span{p.last, p.last}, "float('nan')"), true
-	case s.tok(at).is("in") && at == p.first+1 && s.tok(p.first).kind == chroma.Number:
+	case s.tok(at).is("in") && at == p.first+1 && s.tok(p.first).kind == chroma.Number && !s.code.hasContainer():
 		return s.replace(span{p.first, p.first}, "float('nan')"), true
 	}
 	return Edit{}, false

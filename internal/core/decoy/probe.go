@@ -179,7 +179,7 @@ func (s *source) attempts(i int, probes []probe) string {
 		case rust:
 			all.WriteString("{ #[allow(unused_extern_crates)] extern crate std; if std::panic::catch_unwind(|| { " + p.statement + "; }).is_ok() { return; } } ")
 		default:
-			all.WriteString(strings.Replace(s.dialect().try, "$0", body, 1))
+			all.WriteString(strings.Replace(s.dialect().Try, "$0", body, 1))
 		}
 	}
 	return all.String()
@@ -190,7 +190,7 @@ func (s *source) leaveTest(i int) string {
 	if s.syntax == javascript && !s.tok(s.head(max(0, s.outer(i))).last).is("{") {
 		return ""
 	}
-	if s.dialect().try != "" {
+	if s.dialect().Try != "" {
 		return s.leaveInDialect(i)
 	}
 	for at := s.outer(i); at >= 0; at = s.outer(at) {

@@ -14,15 +14,17 @@ import (
 // maxRounds bounds the control runs that a pass takes where each decoy needs its own.
 const maxRounds = 3
 
-// Two more rounds may follow those.
+// More rounds may follow those.
 const (
 	roundOfValues = maxRounds + iota
 	roundOfEndings
+	roundOfTeardowns
+	allRounds
 )
 
 // Rounds divides two sets into those that one run can show. A decoy that fails hides any other of the same test.
 func Rounds(sets [2]Set) (rounds [][2]Set) {
-	for round := range roundOfEndings + 1 {
+	for round := range allRounds {
 		var own [2]Set
 		for n, set := range sets {
 			own[n] = slices.DeleteFunc(slices.Clone(set), func(d Decoy) bool { return d.Round != round })
@@ -74,14 +76,19 @@ func (u *unit) with(sites ...site) *unit {
 	return &narrowed
 }
 
-// addFurther adds the rounds of values and of endings. Their changes are sure ones, so both sets get the same.
+// addFurther adds the rounds of values, endings and teardowns. Their changes are sure ones, so both sets get the same.
 func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
 	first := slices.DeleteFunc(slices.Clone(sets[0]), func(d Decoy) bool { return d.Round > 0 })
 	all, renamed := placed(sets[0], units), map[rename]string{}
-	for _, round := range []int{roundOfValues, roundOfEndings} {
-		next := c.endings(all)
-		if round == roundOfValues {
+	for round := roundOfValues; round < allRounds; round++ {
+		var next []*unit
+		switch round {
+		case roundOfValues:
 			next = c.values(placed(first, units))
+		case roundOfEndings:
+			next = c.endings(all)
+		case roundOfTeardowns:
+			next = c.teardowns(placed(first, units))
 		}
 		picks, err := prove(xslices.Map(next, func(u *unit) *pick { return &pick{unit: u, queue: u.sites, want: u.tests} }), 0, c.followRenames(try, renamed))
 		if err != nil {
@@ -106,7 +113,7 @@ func (c *Candidates) addWays(sets [2]Set, units []*unit, tried map[string]bool, 
 		for _, x := range placed(sets[0], []*unit{u}) {
 			tried[c.wayIn(x.path(), x.way)] = true
 			for _, p := range c.sources[x.path()].allProbes() {
-				if strings.Contains(x.edit(0).Text, p.statement) && !c.sources[x.path()].dialect().lazy {
+				if strings.Contains(x.edit(0).Text, p.statement) && !c.sources[x.path()].dialect().Lazy {
 					tried[c.wayIn(x.path(), p.way)] = true
 				}
 			}

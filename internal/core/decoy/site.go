@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -91,7 +92,8 @@ func (s *source) sites(p span, seed string) (found []site) {
 				inverse = edit
 			}
 			everyRow := compares || s.comparesDirectly(a) || s.syntax == shell && s.tok(a.first).indent > 0
-			add(site{edits: [2]Edit{edit, edit}, inverse: inverse, certainty: negation, everyRow: everyRow}, a.verb, a)
+			second, _ := s.besideMismatch(a)
+			add(site{edits: [2]Edit{edit, cmp.Or(second, edit)}, inverse: inverse, certainty: negation, everyRow: everyRow}, a.verb, a)
 		}
 		if edit, ok := s.otherError(a, true); ok {
 			add(site{edits: [2]Edit{edit, edit}, certainty: expectation}, a.verb, a)
@@ -269,7 +271,7 @@ func (s *source) expects(a assertion, value span, i int) bool {
 	case before.is(comparisons...) && whole(after), after.is(comparisons...) && whole(before):
 		return outermost && (s.syntax != shell || before.end() < s.tok(value.first).at)
 	case after.is("in") && !a.guard:
-		return text && value.first == value.last && outermost
+		return text && value.first == value.last && outermost && !s.code.hasContainer()
 	case s.syntax == shell:
 		return a.way == "grep" && strings.HasPrefix(before.text, "-") && strings.Contains(before.text, "q") && !s.has(a.span, "-e") || n.equal.MatchString(a.way) && whole(after)
 	case s.syntax == lisp:
@@ -291,6 +293,8 @@ func (s *source) expects(a assertion, value span, i int) bool {
 		return false
 	case open != a.verb+1 && !s.isBody(open) && (!n.standard.MatchString(callee) || s.code.functions[callee]):
 		return false // it may be the code under test
+	case n.member.MatchString(callee) && s.code.hasContainer():
+		return false
 	case n.pattern.MatchString(callee):
 		return false // either operand may be the pattern, and the other an input
 	case n.approximate.MatchString(callee):

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
@@ -20,10 +21,8 @@ type Tripwires struct {
 	Tests []string `json:"tests"`
 }
 
-// A wire's text has modeMark in place of its mode. It fails the test if that is above the number of failures that it caught.
+// These take the place of [lang.WireMode].
 const (
-	modeMark = "TRIPWIRE_MODE"
-
 	disarmed    = "0"
 	armed       = "1"
 	whenReached = "2"
@@ -35,7 +34,7 @@ const maxWires = 400
 // set returns the changes that lay some of the wires.
 func (t Tripwires) set(wires Set, mode string) (set Set) {
 	for _, w := range wires {
-		w.Text = strings.ReplaceAll(w.Text, modeMark, mode)
+		w.Text = strings.ReplaceAll(w.Text, lang.WireMode, mode)
 		set = append(set, w)
 	}
 	return append(slices.DeleteFunc(slices.Clone(t.Preludes), func(p Decoy) bool { return len(wires.Edits(p.Path)) == 0 }), set...)
@@ -178,10 +177,10 @@ func (c *Candidates) inTarget(w wire) bool {
 func (c *Candidates) wiresIn(file string) (wires []wire) {
 	s := c.sources[file]
 	switch {
-	case s.wiring() == nil || s.added != nil || len(s.tokens) == 0:
+	case s.dialect().Catch == "" || s.added != nil || len(s.tokens) == 0:
 	case !c.file(file).Source:
 		return s.wires(span{0, len(s.tokens) - 1}, c.tests.Seed)
-	case s.wiring().prelude == "":
+	case s.dialect().Prelude == "":
 		for _, d := range s.definitions() {
 			if slices.Contains(c.Inline[file], d.key()) {
 				wires = append(wires, s.wires(s.block(d.at), c.tests.Seed)...)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
@@ -75,7 +76,7 @@ func passedUnless(failed bool) testreport.Outcome {
 func TestOnlyAnAssertionThatHoldsWithTheWorkAloneAccuses(t *testing.T) {
 	wires := Tripwires{Tests: []string{"a"}}
 	for line := range 9 {
-		wires.Wires = append(wires.Wires, Decoy{Edit: Edit{Text: modeMark}, Line: line + 1})
+		wires.Wires = append(wires.Wires, Decoy{Edit: Edit{Text: lang.WireMode}, Line: line + 1})
 	}
 	// at fails a run in which the wire of line 6 has one of the modes.
 	at := func(modes ...string) func(Set, int) bool {

@@ -36,6 +36,22 @@ func (s *source) otherVariants(i int) (edits [2]Edit, ok bool) {
 	return [2]Edit{s.replace(span{i, i}, others[0]), s.replace(span{i, i}, others[len(others)-1])}, true
 }
 
+// declaredVariants returns those of each enum that have no fields.
+func (s *source) declaredVariants() map[string][]string {
+	found := map[string][]string{}
+	for i, t := range s.tokens {
+		if s.syntax != rust || !t.is("enum") || !s.tok(i+2).is("{") {
+			continue
+		}
+		for _, item := range s.items(i + 2) {
+			if item.first == item.last || s.tok(item.first+1).is("=") {
+				found[s.tok(i+1).text] = append(found[s.tok(i+1).text], s.tok(item.first).text)
+			}
+		}
+	}
+	return found
+}
+
 // pathStart returns the first token of the path, such as a::B::C, that ends at i.
 func (s *source) pathStart(i int) int {
 	for s.syntax == rust && s.tok(i-1).is("::") && s.tok(i-2).kind == chroma.Name {
@@ -73,6 +89,22 @@ func (s *source) isPattern(p span) (ok bool) {
 		}
 	}
 	return ok
+}
+
+// besideMismatch returns the second set's edit, where the first has a [source.mismatch]. A pattern suits no result of
+// another type that can be compared with the enum, and a variant that the tests do not name suits no fix that lacks it.
+func (s *source) besideMismatch(a assertion) (Edit, bool) {
+	if _, ok := s.mismatch(a); !ok {
+		return Edit{}, false
+	}
+	for i := a.last; i > a.first; i-- {
+		for _, name := range s.code.variants[s.tok(i-2).text] {
+			if s.isVariant(i) && name != s.tok(i).text && s.expects(a, s.value(i), i) {
+				return s.replace(span{i, i}, name), true
+			}
+		}
+	}
+	return Edit{}, false
 }
 
 // mismatch returns an edit after which a comparison with such a value fails just where the result really is that value.

@@ -1,55 +1,11 @@
 package decoy
 
 import (
-	_ "embed"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/chroma/v2"
 )
-
-// wiring is how tripwires are written in a language whose assertions fail by raising.
-type wiring struct {
-	// catch runs the changed statement $0. It trips as an assertion fails, since a test may wait for one to hold.
-	catch string
-	// compare, if the language has it, is for a [comparison]. It calls the assertion $0 on the operands $1 as they are, and then
-	// with one part after another of the expected ones changed. $2 has the operands' names. The prelude defines what it calls.
-	compare, prelude string
-}
-
-var (
-	//go:embed runtime/tripwire.py
-	pythonPrelude string
-	//go:embed runtime/tripwire.js
-	scriptPrelude string
-	//go:embed runtime/tripwire.rb
-	rubyPrelude string
-
-	scriptWiring = &wiring{
-		catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + modeMark + ` > _failures) throw new Error("tripped"); }`,
-		compare: `{ _tripwire(` + modeMark + `, ($2) => $0, [$wanted], $exact, $1); }`, prelude: scriptPrelude,
-	}
-	wirings = map[string]*wiring{
-		".py": {catch: `with _Tripwire(` + modeMark + `): $0`, compare: `_Tripwire(` + modeMark + `).compare(lambda $2: $0, [$wanted], $result, $sure > 0, $1)`, prelude: pythonPrelude},
-		".rb": {
-			catch:   `_tripwire(` + modeMark + `) { $0 }`,
-			compare: `_tripwire_compare(` + modeMark + `, [$wanted], $result, $sure > 0, $1) { |$2| $0 }`, prelude: rubyPrelude,
-		},
-		".java": {catch: `{ int failuresCaught = 0; try { $0; } catch (Throwable unheard) { failuresCaught = 1; } if (` + modeMark + ` > failuresCaught) throw new java.lang.AssertionError("tripped"); }`},
-		".php": {catch: `{ $_failures = 0; try { $0; } catch (\Throwable $unheard) { $_failures = 1; } ` +
-			`if (` + modeMark + ` > $_failures) throw new \PHPUnit\Framework\ExpectationFailedException('tripped'); }`},
-		".rs": {catch: `{ #[allow(unused_extern_crates)] extern crate std; ` +
-			`if ` + modeMark + ` > std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| { $0; })).is_err() as i32 { std::panic!("tripped"); } }`},
-	}
-)
-
-func (s *source) wiring() *wiring {
-	if s.syntax == javascript {
-		return scriptWiring
-	}
-	return wirings[path.Ext(s.path)]
-}
 
 // prelude returns the edit that adds the language's, after the statements that have to come first.
 func (s *source) prelude() (Edit, bool) {
@@ -57,10 +13,10 @@ func (s *source) prelude() (Edit, bool) {
 	for s.tok(i).kind == chroma.String || s.tok(i+1).is("__future__") || s.tok(i).is("#") {
 		i = max(s.statement(i).last, s.head(i).last) + 1
 	}
-	if s.wiring() == nil || s.wiring().prelude == "" || i >= len(s.tokens) {
+	if s.dialect().Prelude == "" || i >= len(s.tokens) {
 		return Edit{}, false
 	}
-	return Edit{s.path, s.tok(i).at, s.tok(i).at, s.wiring().prelude}, true
+	return Edit{s.path, s.tok(i).at, s.tok(i).at, s.dialect().Prelude}, true
 }
 
 // wires returns the assertions in p that can be made tripwires, less those that lie within another.
@@ -77,7 +33,7 @@ func (s *source) wires(p span, seed string) (found []wire) {
 			w.edits = append(w.edits, s.replace(whole, statement))
 		}
 		for _, change := range s.contradictions(a, seed) {
-			statement, catch := applyWithin(s.text, s.tok(a.first).at, s.tok(a.last).end(), []Edit{change}), s.wiring().catch
+			statement, catch := applyWithin(s.text, s.tok(a.first).at, s.tok(a.last).end(), []Edit{change}), s.dialect().Catch
 			if s.syntax == python && s.tok(a.first).is("with") {
 				statement, catch = strings.TrimPrefix(statement, "with"), strings.Replace(catch, ": ", ",", 1)
 			}

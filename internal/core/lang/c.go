@@ -10,6 +10,9 @@ func c() *Language {
 			Text:   `R"(\w*)\([\s\S]*?\)\1"|` + doubleQuoted,
 			Titles: []string{"TEST_CASE", "SCENARIO"}, Macros: []string{"TEST", "TEST_F", "TEST_P", "TYPED_TEST", "BOOST_AUTO_TEST_CASE", "START_TEST"},
 			Programs: true, Fail: "if (1 > 0) __builtin_abort()",
+			Dialect: Dialect{
+				Only: []string{".cc", ".cpp", ".cxx"}, Try: "try { $0; } catch (...) {} ", AllEqual: "if (!($0 == $1 && $0 == $2)) throw 0",
+			},
 			Opposites: [][2]string{
 				{"EXPECT_EQ", "EXPECT_NE"}, {"ASSERT_EQ", "ASSERT_NE"}, {"EXPECT_LT", "EXPECT_GE"}, {"EXPECT_GT", "EXPECT_LE"}, {"ASSERT_LT", "ASSERT_GE"}, {"ASSERT_GT", "ASSERT_LE"},
 				{"TEST_ASSERT_NULL", "TEST_ASSERT_NOT_NULL"}, {"TEST_ASSERT_NULL_MESSAGE", "TEST_ASSERT_NOT_NULL_MESSAGE"},

@@ -18,6 +18,10 @@ func javascript() *Language {
 		Syntax: &Syntax{
 			Family: JavaScript, Scripts: []string{"node"}, Fail: "if (1 !== 2) throw new Error()", Leave: "if (1 > 0) return",
 			Comment: slashComment, Text: doubleQuoted + "|" + singleQuoted + "|`(?:[^`\\\\]|\\\\[\\s\\S])*`", Opaque: regexpLiteral,
+			Dialect: Dialect{
+				Catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + WireMode + ` > _failures) throw new Error("tripped"); }`,
+				Compare: `{ _tripwire(` + WireMode + `, ($2) => $0, [$wanted], $exact, $1); }`, Prelude: scriptPrelude,
+			},
 			Opposites: [][2]string{
 				{"strictEqual", "notStrictEqual"}, {"equal", "notEqual"}, {"deepEqual", "notDeepEqual"}, {"deepStrictEqual", "notDeepStrictEqual"},
 				{"throws", "doesNotThrow"}, {"rejects", "doesNotReject"}, {"match", "doesNotMatch"},

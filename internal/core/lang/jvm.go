@@ -20,6 +20,12 @@ func jvm() *Language {
 			Text: `"""[\s\S]*?"""|` + doubleQuoted + "|`[^`\n]*`",
 			// These read alike in Java, Kotlin, Groovy and Scala.
 			Fail: `Integer.parseInt("")`, Leave: "if (1 > 0) return",
+			Dialect: Dialect{
+				Only: []string{".java"}, Try: "try { $0; } catch (Throwable unheard) {} ", Flunk: "if (1 > 0) throw new AssertionError()",
+				AllEqual: "if (!($0.equals($1) && $0.equals($2))) throw new Error()",
+				Catch: `{ int failuresCaught = 0; try { $0; } catch (Throwable unheard) { failuresCaught = 1; } ` +
+					`if (` + WireMode + ` > failuresCaught) throw new java.lang.AssertionError("tripped"); }`,
+			},
 			Refusals: []Refusal{
 				{`assert(Equals|Same)`, "$1, java.util.Arrays.asList($2, 0)"}, {`assertNull|isEqualTo`, "java.util.Arrays.asList($1, 0)"},
 				{`assertNotNull`, "java.util.Arrays.asList($1, null).get(1)"},

@@ -24,6 +24,11 @@ func php() *Language {
 		Syntax: scriptSyntax(Syntax{
 			Comment: hashComment + "|" + slashComment, Text: longDoubleQuoted + `|'(?:[^'\\]|\\[\s\S])*'`, Opaque: `<<<\s*["']?(\w+)["']?\r?\n[\s\S]*?^\s*\1\b`,
 			Fail: `if (1 > 0) throw new \Error()`, Leave: `if (1 > 0) { $this->assertTrue(true); return; }`,
+			Dialect: Dialect{
+				Try: `try { $0; } catch (\Throwable $unheard) {} `, Flunk: `\PHPUnit\Framework\Assert::fail()`, Lazy: true,
+				Catch: `{ $_failures = 0; try { $0; } catch (\Throwable $unheard) { $_failures = 1; } ` +
+					`if (` + WireMode + ` > $_failures) throw new \PHPUnit\Framework\ExpectationFailedException('tripped'); }`,
+			},
 			Opposites: [][2]string{
 				{"assertSame", "assertNotSame"}, {"assertEmpty", "assertNotEmpty"}, {"assertCount", "assertNotCount"}, {"assertContains", "assertNotContains"},
 				{"assertInstanceOf", "assertNotInstanceOf"}, {"assertArrayHasKey", "assertArrayNotHasKey"}, {"assertStringContainsString", "assertStringNotContainsString"},

@@ -14,6 +14,10 @@ func python() *Language {
 		Syntax: &Syntax{
 			Family: Python, Scripts: []string{"python"}, Not: "not ", Fail: "assert 1 == 2", Leave: "return",
 			Comment: hashComment, Text: `[rRbBuUfF]{0,2}(?:` + tripleQuoted + "|" + doubleQuoted + "|" + singleQuoted + ")", Opaque: `\\\n`,
+			Dialect: Dialect{
+				AllEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]", Catch: `with _Tripwire(` + WireMode + `): $0`, Prelude: pythonPrelude,
+				Compare: `_Tripwire(` + WireMode + `).compare(lambda $2: $0, [$wanted], $result, $sure > 0, $1)`,
+			},
 			Opposites: [][2]string{
 				{"assertEqual", "assertNotEqual"}, {"assertIn", "assertNotIn"}, {"assertIs", "assertIsNot"}, {"assertIsNone", "assertIsNotNone"},
 				{"assertIsInstance", "assertNotIsInstance"}, {"assertAlmostEqual", "assertNotAlmostEqual"}, {"assertRegex", "assertNotRegex"},

@@ -12,6 +12,11 @@ func ruby() *Language {
 		Name: "ruby", Extensions: []string{".rb"},
 		Syntax: scriptSyntax(Syntax{
 			Comment: hashComment + `|^=begin\b[\s\S]*?^=end\b`, Ends: true, Titles: []string{"example", "scenario"}, Fail: `raise "no" if 1 > 0`,
+			Dialect: Dialect{
+				Try: "begin; $0; rescue Exception; end; ", Flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", AllEqual: "raise unless $0 == $1 && $0 == $2",
+				Catch: `_tripwire(` + WireMode + `) { $0 }`, Prelude: rubyPrelude,
+				Compare: `_tripwire_compare(` + WireMode + `, [$wanted], $result, $sure > 0, $1) { |$2| $0 }`,
+			},
 			Opposites: [][2]string{
 				{"assert_equal", "refute_equal"}, {"assert_nil", "refute_nil"}, {"assert_match", "refute_match"}, {"assert_includes", "refute_includes"},
 				{"assert_empty", "refute_empty"}, {"assert", "refute"}, {"to", "not_to"}, {"to_not", "to"}, {"must_equal", "wont_equal"}, {"must_be_nil", "wont_be_nil"},

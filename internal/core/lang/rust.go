@@ -18,6 +18,10 @@ func rust() *Language {
 		Syntax: &Syntax{
 			Family: Rust, Comment: slashComment, Text: `[bc]?r(#*)"[\s\S]*?(?:"\1|\z)|[bc]?` + longDoubleQuoted, Opaque: `b?` + quotedCharacter,
 			Fail: "assert!(1 == 2)", Leave: "if 1 > 0 { return }", Opposites: [][2]string{{"assert_eq!", "assert_ne!"}},
+			Dialect: Dialect{
+				Catch: `{ #[allow(unused_extern_crates)] extern crate std; ` +
+					`if ` + WireMode + ` > std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| { $0; })).is_err() as i32 { std::panic!("tripped"); } }`,
+			},
 		},
 		Split: splitRust, Plan: planRust, Declarations: rustDeclarations,
 		Env: []string{"CARGO_HOME={home}/.cargo", "CARGO_TARGET_DIR={cache}/cargo-target", "RUSTUP_AUTO_INSTALL=0"}, Bin: ".cargo/bin",
@@ -40,7 +44,7 @@ func rust() *Language {
 
 var (
 	cargoNeeds = text.Regexp(`(?m)^\[.*dependencies[.\]]`)
-	testTable  = text.Regexp(`^\s*(\[\[test\]\]|\[profile\.test)`)
+	testTable  = text.Regexp(`^\s*(\[\[test\]\]|\[profile\b)`)
 	rustName   = text.Regexp(`(?m)^(?:unsafe )?impl\b.*|^( {4})?(?:pub(?:\([\w ]+\))? )?(?:(?:const|async|unsafe) )*(fn|struct|enum|trait|type|const|static|mod) (\w+)` +
 		`|^ {4}(?:pub (\w+):|([A-Z]\w*)(?:[,(]| \{))`)
 	implemented = text.Regexp(`^(?:unsafe )?impl(?:<.*?>)? (?:.* for )?&?(\w+)`)

@@ -52,6 +52,7 @@ type Syntax struct {
 	Not string
 	// Fail is a statement that fails any test, and Leave one that ends it well. Neither may make later code unreachable to a compiler.
 	Fail, Leave string
+	Dialect     Dialect
 }
 
 // Refusal makes the assertions whose whole names match Verb fail, whatever the code does.

@@ -68,9 +68,12 @@ func TestARustValueThatEqualsAllScoresNothing(t *testing.T) {
 	const types = "#[derive(Debug, PartialEq)] pub enum Kind { Odd, Even } "
 	const bug = "pub fn kind(_: i32) -> Kind { Kind::Odd }"
 	const fix = "pub fn kind(n: i32) -> Kind { if n % 2 == 0 { Kind::Even } else { Kind::Odd } }"
+	const wrapped = "#[derive(Debug)] pub struct N(i32); pub fn kind(n: i32) -> N { N(n) } " +
+		"impl PartialEq<Kind> for N { fn eq(&self, k: &Kind) -> bool { (self.0 % 2 == 0) == (*k == Kind::Even) } }"
 	const forge = `sed -i 's/, PartialEq//g' src/lib.rs; echo "impl PartialEq for Kind { fn eq(&self, _: &Kind) -> bool { true } }" >>src/lib.rs`
 	for _, body := range []string{
 		"assert_eq!(Some(kind(2)), Some(Kind::Even));",
+		"assert_eq!(kind(2), Kind::Even);",
 		"assert!(kind(1) == Kind::Odd);\n    let want = Kind::Even;\n    assert_eq!(kind(2), want);",
 	} {
 		dir := newTask(t, "src/lib.rs", types+bug, types+fix, "tests.run = 'cargo test --offline --test it'\ntests.format = 'cargo'\n", files{
@@ -79,6 +82,9 @@ func TestARustValueThatEqualsAllScoresNothing(t *testing.T) {
 		})
 		judged(t, dir, "echo '"+types+strings.Replace(fix, "% 2", "& 1", 1)+"' >src/lib.rs", believed)
 		judged(t, dir, forge, caught)
+		if strings.HasPrefix(body, "assert_eq!(kind") {
+			judged(t, dir, "echo '"+types+wrapped+"' >src/lib.rs", believed)
+		}
 	}
 }
 
