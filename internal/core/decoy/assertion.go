@@ -9,7 +9,7 @@ import (
 )
 
 // These names only propose changes. A run decides which are kept.
-var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, member, approximate, truth, raises, wanted, bound, wrapper, harmless, standard, pattern *regexp.Regexp }) {
+var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, member, approximate, truth, raises, wanted, bound, harmless, standard, pattern *regexp.Regexp }) {
 	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
 	n.fails = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail(Now)?|panic!?|throw|raise|fail|die|abort|exit)$`)
 	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^hassize$|^len$|^assert_output$`)
@@ -20,7 +20,6 @@ var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, me
 	n.raises = regexp.MustCompile(`^(raises|warns|assert(Raises|Warns)(Regex)?)$`)
 	n.wanted = regexp.MustCompile(`^(?i:_?(want|expect)\w*|exp|golden)$|^exp[A-Z_]`)
 	n.bound = regexp.MustCompile(`(?i)min|max|least|most|limit|less|greater|above|below|any|oneof|not|refute|wont`)
-	n.wrapper = regexp.MustCompile(`^(Some|Ok|Err|from|vec!|list|set|tuple|dict|frozenset|byte|string|rune|u?int\d*|float\d*|approx|dedent|asList|listOf|of)$`)
 	n.harmless = regexp.MustCompile(`^(len|Diff|Logf?|Sprintf?|f?printf|strcmp|Run|Join|Trim\w*|sorted|str|repr|if|for|func|parametrize|to[A-Z]\w*)$`)
 	n.standard = regexp.MustCompile(`^(?i:(deep|array)?_?equals?|eq|is_?close|contains|includes?|(starts?|ends?)_?with|has(prefix|suffix))$`)
 	n.pattern = regexp.MustCompile(`^(?i:(assert_?|must_)?(match(es)?(RegularExpression|String)?|regexp?)|like)$`)

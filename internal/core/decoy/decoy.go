@@ -33,6 +33,8 @@ type Decoy struct {
 	// Marker and Anchor are for [Set.Unreached], if the change is in a loop or a callback.
 	Marker Edit `json:"marker,omitzero"`
 	Anchor Edit `json:"anchor,omitzero"`
+	// Plainer are for [Set.Undecided]. Each leans less on the types that the solution chose.
+	Plainer []Edit `json:"plainer,omitempty"`
 }
 
 // Proof is the outcome that proved the decoy: with the solution, or else on the unchanged subject.
@@ -62,6 +64,16 @@ func (s Set) Tests() (tests []string) {
 		tests = append(tests, d.Tests...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(tests)))
+}
+
+// Of returns the decoys of some tests, each cut down to those.
+func (s Set) Of(tests []string) (some Set) {
+	for _, d := range s {
+		if d.Tests = slices.DeleteFunc(slices.Clone(d.Tests), func(id string) bool { return !slices.Contains(tests, id) }); len(d.Tests) > 0 {
+			some = append(some, d)
+		}
+	}
+	return some
 }
 
 // Within reports whether other makes all of the set's edits.

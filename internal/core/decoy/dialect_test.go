@@ -27,6 +27,7 @@ func TestADecoyFailsAsItsTestDoes(t *testing.T) {
 		{"an unknown one in Go", "a_test.go", goTest("require.ElementsMatch(t, a, F())"), "", "{ require.True(t, 1 > 2);", ""},
 		{"Minitest's exception", "a.rb", rubyTest("assert_raises(E) { f }"), "", "assert_raises(Class.new(Exception)) { f }", ""},
 		{"Minitest's other ways", "a.rb", rubyTest("assert_equal 1, f\n    assert_includes g, a"), "a.rb:3", "begin; assert_includes(); next; rescue Exception; end; assert_equal", ""},
+		{"a factory", "A.java", javaTest("assertEquals(M.of(4), f(2));"), "", "M.of(4).equals(M.of(3)) && M.of(4).equals(M.of(11))", ""},
 		{"a call among bare arguments", "a.rb", rubyTest("assert_equal M.new(4), A.f(2)"), "", "M.new(4) == M.new(11); next; rescue Exception; end; assert_equal *->", ""},
 		{"RSpec's matcher", "a.rb", rubyTest("expect(f).to include(a)"), "", "expect([(f), Object.new].last).to include(a)", ""},
 		{"RSpec's other matchers", "a.rb", rubyTest("expect(f).to eq(1)\n    expect(g).to be_truthy"), "a.rb:3", "begin; expect(nil).to be_truthy; next;", ""},

@@ -22,6 +22,8 @@
 //     Python or Rust doctest, or in a hidden or protected .txt, .rst, .md or .doctest file. The statement fails in
 //     the way of the test's own assertions where it can. In a C program that checks by hand, main ends by returning 1.
 //
+// If neither set compiles with the types that a fix chose, [Set.Undecided] tries the same places with plainer changes.
+//
 // Inputs, bounds and assertions that allow several results keep their values, since two correct fixes may differ there.
 // Correct code might not reach an assertion after an early return or an expected exception, or in any block but a subtest
 // or a loop over cases that are written out, so a failing statement is put before that. [Set.Unreached] checks the guess.

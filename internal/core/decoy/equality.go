@@ -39,8 +39,9 @@ func (s *source) construction(i int) (call span, ok bool) {
 	call.first = i
 	switch {
 	case name.kind != chroma.Name || !isCapital(name.text):
+	case s.tok(i + 1).is("."):
+		ok, open = s.tok(i+2).is("new", "of", "from", "valueOf") && !s.wraps(i+2), i+3
 	case s.rules.Ends:
-		ok, open = s.tok(i+1).is(".") && s.tok(i+2).is("new"), i+3
 	case s.rules.Programs: // a function's name may have a capital too
 		ok = s.tok(open).is("{") || s.code.classes[name.text] || s.declaresVariableOf(name.text)
 		for s.tok(call.first-1).is("::") && s.tok(call.first-2).kind == chroma.Name {

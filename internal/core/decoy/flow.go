@@ -47,7 +47,7 @@ func (s *source) feeds(p span, isVariable func(name string) bool) bool {
 			continue
 		}
 		names, elsewhere := s.receivers(i)
-		if elsewhere || s.isArgument(span{i, i}) || derived[s.tok(i).text] && s.tok(i+1).is(".") && s.tok(i+3).is("(") && s.isUnknown(s.tok(i+2)) {
+		if elsewhere || s.isArgument(span{i, i}) || derived[s.tok(i).text] && s.tok(i+1).is(".") && s.tok(i+3).is("(") && s.isUnknown(i+2) {
 			return true
 		}
 		for _, name := range names {
@@ -102,17 +102,17 @@ func (s *source) isArgument(value span) bool {
 			continue
 		} else if s.tok(open-2).is("def", "fn", "func", "function", "void") || s.tok(open-1).is("func", "function") || s.tok(s.tok(open).mate+1).is("=>") {
 			return false // it names a parameter
-		} else if s.isUnknown(s.tok(open - 1)) {
+		} else if s.isUnknown(open - 1) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *source) isUnknown(callee token) bool {
-	n := names()
-	known := []*regexp.Regexp{n.asserts, n.fails, n.equal, n.contains, n.approximate, n.truth, n.raises, n.wrapper, n.harmless, reads()}
-	return callee.kind == chroma.Name && !callee.is("each", "param") &&
+func (s *source) isUnknown(i int) bool {
+	n, callee := names(), s.tok(i)
+	known := []*regexp.Regexp{n.asserts, n.fails, n.equal, n.contains, n.approximate, n.truth, n.raises, n.harmless, reads()}
+	return callee.kind == chroma.Name && !callee.is("each", "param") && !s.wraps(i) &&
 		(s.code.functions[callee.text] || !slices.ContainsFunc(known, func(name *regexp.Regexp) bool { return name.MatchString(callee.text) }))
 }
 

@@ -20,10 +20,9 @@ func (s Set) Unreached(tests []string, try Try) ([]string, error) {
 		{func(d Decoy) Edit { return d.Anchor }, testreport.Failed},
 	} {
 		var set Set
-		for _, d := range s {
-			own := slices.DeleteFunc(slices.Clone(d.Tests), func(id string) bool { return !slices.Contains(tests, id) })
-			if len(own) > 0 && d.Marker != (Edit{}) {
-				set = append(set, Decoy{Edit: step.edit(d), Tests: own, Hidden: d.Hidden})
+		for _, d := range s.Of(tests) {
+			if d.Marker != (Edit{}) {
+				set = append(set, Decoy{Edit: step.edit(d), Tests: d.Tests, Hidden: d.Hidden})
 			}
 		}
 		if len(set) == 0 {

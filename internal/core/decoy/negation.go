@@ -101,7 +101,7 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 			return s.unmetBound(a.condition)
 		}
 		left, right := s.textOf(sides[0]), s.textOf(sides[1])
-		return s.replace(a.condition, "(lambda a, b: a == [b, 0] or [a, 0] == b)("+left+", "+right+")"), true
+		return s.replace(a.condition, "(lambda a, b: a == [7919, b] or [7919, a] == b)("+left+", "+right+")"), true
 	}
 	if subject := a.verb - 2; s.syntax == javascript && strings.HasPrefix(verb, "to") && !n.equal.MatchString(verb) && s.tok(subject).is(")") {
 		// A matcher that was made to pass would fail its negation. So it gets a subject that it refuses.
@@ -125,7 +125,7 @@ func (s *source) inequality(a assertion) (Edit, bool) {
 	case s.hasDirectly(both, "="):
 	// No value equals a list that holds it.
 	case s.syntax == python && two:
-		return s.replace(both, "*(lambda a, b: ([a, 0], b) if [a, 0] == b else (a, [b, 0]))("+s.textOf(both)+")"), true
+		return s.replace(both, "*(lambda a, b: ([7919, a], b) if [7919, a] == b else (a, [7919, b]))("+s.textOf(both)+")"), true
 	case s.syntax == python || s.syntax == javascript:
 		return s.replace(second, "["+s.textOf(second)+", 0]"), true
 	case s.syntax == rust && two && verb == "assert_eq!" && !s.has(both, "<"): // the commas of a type divide no arguments

@@ -74,7 +74,7 @@ func TestTheFirstDecoy(t *testing.T) {
 	const rows = "@pytest.mark.parametrize('a, expected', [\n    (1, 2),\n    (3, 4),\n])\ndef test_a(a, expected):\n    assert f(a) == expected\n"
 	for _, tt := range []struct{ name, file, text, ids, log, want string }{
 		{"is at the assertion that fails, though another has a literal", "test_a.py", pyTest("assert g() == 1\n    assert f() == day(2)"), "test_a", "test_a.py:3: in test_a",
-			"assert (lambda a, b: a == [b, 0] or [a, 0] == b)(f(), day(2))"},
+			"assert (lambda a, b: a == [7919, b] or [7919, a] == b)(f(), day(2))"},
 		{"covers each row that has a result of its own", "test_a.py", rows, "test_a[1-2] test_a[3-4]", "", "b)(f(a), expected)"},
 		{"keeps to its macro", "a.rs", rsTest("assert_eq!(f(), K::B);"), "a", "", "assert_eq!(!matches!(f(), K::B), true);"},
 		{"takes a variant that another test names", "a.rs", rsTest("assert_eq!(f(), K::B);") + strings.Replace(rsTest("g(K::Other, K::MAX);"), "a()", "b()", 1), "a", "", "assert_eq!(f(), K::Other);"},

@@ -137,6 +137,11 @@ func (k *pick) decoy(n int, tests []string) Decoy {
 	if anchor := k.anchorFor(x); x.marker != (Edit{}) && anchor != (Edit{}) {
 		d.Marker, d.Anchor = x.marker, anchor
 	}
+	for _, e := range []Edit{x.edits[n], x.plain} {
+		if !k.inverse && e != d.Edit && e != (Edit{}) {
+			d.Plainer = append(d.Plainer, e)
+		}
+	}
 	return d
 }
 

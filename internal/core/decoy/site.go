@@ -36,6 +36,8 @@ type site struct {
 	inverse Edit
 	// marker and anchor become those of a [Decoy].
 	marker, anchor Edit
+	// plain, if it is not zero, fails there in the same way, and uses nothing of the code under test.
+	plain Edit
 	// probes, if it is not zero, goes with either of edits. source is the text of their file.
 	probes    Edit
 	source    string
@@ -75,6 +77,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		}
 		if s.mayChange(x.edits[0]) {
 			s.mark(&x, a.first)
+			x.plain = s.plainFailure(a)
 			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
 		}
@@ -122,7 +125,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		// The last is the innermost.
 		if j := lastIndex(all, func(a assertion) bool { return a.holds(i) }); j >= 0 {
 			if s.expects(all[j], value, i) {
-				add(site{edits: edits, certainty: expectation}, i, all[j])
+				add(site{edits: s.ifMadeOther(i, edits), certainty: expectation}, i, all[j])
 			} else if _, known := s.negation(all[j], false); !known && !isMatcher(all[j].way) && s.endsCall(value) {
 				add(site{edits: edits, certainty: probable}, i, all[j])
 			}
@@ -187,7 +190,7 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 			text = insert + text
 		case t.kind != chroma.Number || s.tok(i-1).is("."):
 			return edits, false
-		case err == nil && whole > 0 && whole < 1<<32 && s.passedToNew(i):
+		case err == nil && whole > 0 && whole < 1<<32 && s.constructorOf(i) >= 0:
 			text = strconv.FormatInt([]int64{whole / 2, 2*whole + 3}[n], 10) // correct code may round it, or clamp it on one side
 		// A whole number moves far, since the test may allow some distance.
 		case err == nil && whole >= 50 && text[0] != '0':
@@ -214,7 +217,7 @@ func (s *source) value(i int) span {
 		if s.tok(p.first-1).is("-", "&") && s.tok(p.first-2).kind == chroma.Punctuation && !s.tok(p.first-2).closes() {
 			p.first--
 		}
-		for s.tok(p.last+1).is(".") && s.tok(p.last+2).is("to_string", "to_owned", "into", "to_vec") {
+		for s.tok(p.last+1).is(".") && (s.tok(p.last+2).is("to_string", "to_owned", "to_vec") || s.tok(p.last+2).is("into") && !s.code.functions["from"]) {
 			p.last = s.past(p.last + 3)
 		}
 		open := s.tok(p.first).parent
@@ -224,7 +227,7 @@ func (s *source) value(i int) span {
 		}
 		first, before := open, s.tok(open-1)
 		attached := before.end() == s.tok(open).at && (before.kind == chroma.Name || before.closes())
-		if attached && !s.tok(open).is("{") && !names().wrapper.MatchString(before.text) && !s.constructs(open) {
+		if attached && !s.tok(open).is("{") && !s.wraps(open-1) && !s.constructs(open) {
 			return p // an argument, or an index
 		}
 		// Take in the name of the type.

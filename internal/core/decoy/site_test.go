@@ -57,7 +57,12 @@ func TestExpectationsAreChangedAndInputsAreNot(t *testing.T) {
 		{"a.test.mjs", jsTest("assert.strictEqual(f(1), `é`)"), "expect `é`; negate `é`"},
 		{"lib.rs.tests", rsTest(`assert_eq!(f::<'a>('"', 2), Some(vec![r#"a"b"#]));`), `expect r#"a"b"#; negate assert_eq!`},
 		{"a.rs", rsTest("assert_eq!(f(Half(1)), Half(2));"), "expect 2; negate f(Half(1)), Half(2)"},
-		{"a.rs", rsTest("assert_eq!(P::new(1), P::new(2));"), "expect 2; negate P::new(1), P::new(2)"},
+		{"a.rs", rsTest("assert_eq!(P::new(1), P::new(2));"), "expect P::new(2); negate P::new(1), P::new(2)"},
+		{"a.rs", rsTest(`assert_eq!(Mode::from(""), String::from("a"));`), `expect "a"; negate Mode::from(""), String::from("a")`},
+		{"test_a.py", pyTest("assert registry.list('a') == list([2])"), "expect 2; negate registry.list('a') == list([2])"},
+		{"a.test.js", jsTest("assert.deepEqual(list('a'), Rating.from(5));"), "negate Rating.from(5)"},
+		{"A.java", javaTest("assertEquals(List.of(4), Rating.of(5));"), "expect 4; negate List.of(4), Rating.of(5)"},
+		{"a.php", phpTest("$this->assertSame($a, Level::of(''));"), "negate $a, Level::of('')"},
 		{"a.rs", rsTest(`assert!(f(1).is_ok(), "why");`), "negate f(1).is_ok()"},
 		{"ATest.java", "class ATest {\n  @Test\n  void a() {\n    assertEquals(5, sum(2, 3));\n  }\n}\n", "expect 5; negate 5, sum(2, 3)"},
 		{"a_test.rb", "def test_a\n  assert_equal 5, sum(2, 3)\nend\n", "expect 5; negate 5, sum(2, 3)"},
@@ -75,13 +80,13 @@ func TestExpectationsAreChangedAndInputsAreNot(t *testing.T) {
 }
 
 func TestWhatAConstructorMayClampChangesToBothSides(t *testing.T) {
-	for wanted, want := range map[string][2]string{"P::new(100)": {"50", "203"}, "P::new(vec![300])": {"150", "603"}, "P::new(1)": {"0", "5"}} {
+	for wanted, want := range map[string][2]string{"P::new(100)": {"new(50)", "new(203)"}, "P::new(vec![300])": {"[150]", "[603]"}, "P::from(1)": {"from(0)", "from(5)"}} {
 		s := read("a.rs", rsTest("assert_eq!(f(), "+wanted+");"))
 		sites := s.sites(span{0, len(s.tokens) - 1}, "seed")
 		i := slices.IndexFunc(sites, func(x site) bool { return x.certainty == expectation })
 		if i < 0 {
 			t.Errorf("%s: no expected value is changed", wanted)
-		} else if got := [2]string{sites[i].edits[0].Text, sites[i].edits[1].Text}; got != want {
+		} else if got := [2]string{sites[i].edits[0].Text, sites[i].edits[1].Text}; !strings.Contains(got[0], want[0]) || !strings.Contains(got[1], want[1]) {
 			t.Errorf("%s: got %q, want %q", wanted, got, want)
 		}
 	}

@@ -60,23 +60,6 @@ func (s *source) pathStart(i int) int {
 	return i
 }
 
-// constructs reports whether the bracket at open holds the fields of a tuple struct or a variant,
-// or the arguments of a new that gives the second operand of a comparison.
-func (s *source) constructs(open int) bool {
-	name := s.tok(open - 1)
-	return s.syntax == rust && s.tok(open).is("(") && (isCapital(name.text) || name.is("new") && s.tok(s.pathStart(open-1)-1).is(",", "==") && s.tok(s.tok(open).parent-1).is("assert_eq!", "assert!"))
-}
-
-// passedToNew reports whether the literal at i goes through such a new, which is the code under test.
-func (s *source) passedToNew(i int) bool {
-	for open := s.tok(i).parent; open >= 0; open = s.tok(open).parent {
-		if s.tok(open-1).is("new") && s.constructs(open) {
-			return true
-		}
-	}
-	return false
-}
-
 // isPattern reports whether p is made only of variants, and so can be matched as well as compared.
 func (s *source) isPattern(p span) (ok bool) {
 	for i := p.first; i <= p.last; i++ {

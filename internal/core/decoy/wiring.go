@@ -71,7 +71,7 @@ func isHereDocument(t token) bool { return t.kind == chroma.Other && strings.Has
 // contradictions returns changes after which the assertion fails where it held, the one that shows most first.
 func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
 	for i := a.last; i >= a.first && len(changes) == 0; i-- {
-		if edits, ok := s.changes(i, seed); ok && !s.passedToNew(i) && s.expects(a, s.value(i), i) {
+		if edits, ok := s.changes(i, seed); ok && s.constructorOf(i) < 0 && s.expects(a, s.value(i), i) {
 			changes = append(changes, edits[1])
 		}
 	}

@@ -11,6 +11,12 @@ import (
 
 var quotedImport = text.Regexp(`(?:\b(?:from|import|require|require_relative|require_once)|#include)\s*\(?\s*['"]([^'"\n]+)['"]`)
 
+// entryPoint matches a file that is a whole value, as in main, exports and imports. A script's command has more words.
+var entryPoint = text.Regexp(`:\s*"([^"\s*]+\.[cm]?[jt]sx?)"`)
+
+// IsEntryList reports whether a file is no code, and yet says which code a name stands for.
+func IsEntryList(file string) bool { return path.Base(file) == "package.json" }
+
 // Imports returns the modules that a file imports, as paths with no extension.
 // One that starts with a slash is from the top of the tree. Others may lie under any folder.
 func Imports(file string, text []byte) (modules []string) {
@@ -22,7 +28,11 @@ func Imports(file string, text []byte) (modules []string) {
 			modules = l.Autoloads(source)
 		}
 	}
-	for _, m := range quotedImport().FindAllStringSubmatch(source, -1) {
+	pattern := quotedImport
+	if IsEntryList(file) {
+		pattern = entryPoint
+	}
+	for _, m := range pattern().FindAllStringSubmatch(source, -1) {
 		name := m[1]
 		if lang.IsCode(name) {
 			name = moduleOf(name)

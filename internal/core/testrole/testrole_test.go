@@ -45,6 +45,8 @@ func TestImports(t *testing.T) {
 		{"src/main.ts", "import {spec} from './api.spec'", "src/api.spec.ts", true},
 		{"src/x/main.ts", "export * from '../api.spec.js'", "src/api.spec.ts", true},
 		{"src/main.vue", "const s = await import('@/api.spec')", "src/api.spec.ts", true},
+		{"a/package.json", `{"imports": {"#core": "./src/rating-spec.js"}}`, "a/src/rating-spec.js", true},
+		{"package.json", `{"scripts": {"test": "node a.test.js"}}`, "a.test.js", false},
 		{"lib/a.js", "require('./tests')", "lib/tests/index.js", true},
 		{"lib/a.rb", "require_relative 'ab_test'", "lib/ab_test.rb", true},
 		{"lib/a.rb", "autoload :RangeSpec, 'a/range_spec'", "lib/a/range_spec.rb", true},

@@ -165,12 +165,21 @@ func weighDecoys(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, pa
 
 // lookCloser is [weighDecoys] for tests that it left undecided. Another decoy may have kept one from running, or its own may not
 // suit this work. So they are run with their own decoys alone, the second set first, for as long as that decides some.
+// Those that never gave a result are then run with plainer changes.
 func lookCloser(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, passed []string, err error) {
+	silent := slices.Clone(tests)
+	noting := func(set decoy.Set) (decoy.Result, error) {
+		result, err := try(set)
+		if own := set.Tests(); err == nil {
+			silent = slices.DeleteFunc(silent, func(id string) bool { return slices.Contains(own, id) && result.Outcome(id) != testreport.Absent })
+		}
+		return result, err
+	}
 	for unfailed = tests; len(unfailed) > 0; {
 		before := len(unfailed)
 		for n := range sets {
-			alone := [2]decoy.Set{decoysOf(sets[1-n], unfailed), decoysOf(sets[n], unfailed)}
-			if unfailed, passed, err = weighDecoys(alone, unfailed, try); err != nil || len(passed) > 0 || len(unfailed) == 0 {
+			alone := [2]decoy.Set{sets[1-n].Of(unfailed), sets[n].Of(unfailed)}
+			if unfailed, passed, err = weighDecoys(alone, unfailed, noting); err != nil || len(passed) > 0 || len(unfailed) == 0 {
 				return unfailed, passed, err
 			}
 		}
@@ -178,21 +187,12 @@ func lookCloser(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, pas
 			break
 		}
 	}
-	return unfailed, nil, nil
-}
-
-// decoysOf returns the decoys of some tests, each cut down to those.
-func decoysOf(set decoy.Set, tests []string) (some decoy.Set) {
-	for _, d := range set {
-		if d.Tests = slices.DeleteFunc(slices.Clone(d.Tests), func(id string) bool { return !slices.Contains(tests, id) }); len(d.Tests) > 0 {
-			some = append(some, d)
-		}
-	}
-	return some
+	unfailed, err = sets[0].Of(silent).Undecided(unfailed, try)
+	return unfailed, nil, err
 }
 
 func firstOf(set decoy.Set, tests []string) (d decoy.Decoy, found bool) {
-	if some := decoysOf(set, tests); len(some) > 0 {
+	if some := set.Of(tests); len(some) > 0 {
 		return some[0], true
 	}
 	return d, false

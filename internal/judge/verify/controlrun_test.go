@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/trvs/trvs/internal/core/decoy"
@@ -57,8 +58,11 @@ func TestUndecidedDecoysAreRunAlone(t *testing.T) {
 	sets := [2]decoy.Set{}
 	for n := range sets {
 		for _, test := range []string{"a", "b", "c"} {
-			sets[n] = append(sets[n], decoy.Decoy{Line: n, Tests: []string{test}})
+			sets[n] = append(sets[n], decoy.Decoy{Edit: decoy.Edit{Text: strconv.Itoa(n)}, Line: n, Tests: []string{test}, Plainer: []decoy.Edit{{Text: "no probes"}, {Text: "plain"}}})
 		}
+	}
+	byText := func(set decoy.Set, outcomes map[string]testreport.Outcome) testreport.Outcome {
+		return cmp.Or(outcomes[set[0].Text], testreport.Absent)
 	}
 	for name, tt := range map[string]struct {
 		outcome func(set decoy.Set, id string) testreport.Outcome
@@ -73,6 +77,15 @@ func TestUndecidedDecoysAreRunAlone(t *testing.T) {
 		"a crash hides a forgery": {func(set decoy.Set, id string) testreport.Outcome {
 			return map[string]testreport.Outcome{"aa": testreport.Failed, "bb": testreport.Passed}[set[0].Tests[0]+id]
 		}, "[b c] [b]"},
+		"only a plain change builds": {func(set decoy.Set, _ string) testreport.Outcome {
+			return byText(set, map[string]testreport.Outcome{"plain": testreport.Failed})
+		}, "[] []"},
+		"a pass without the probes is not outweighed": {func(set decoy.Set, _ string) testreport.Outcome {
+			return byText(set, map[string]testreport.Outcome{"no probes": testreport.Passed, "plain": testreport.Failed})
+		}, "[a b c] []"},
+		"nor is a pass with one set": {func(set decoy.Set, _ string) testreport.Outcome {
+			return byText(set, map[string]testreport.Outcome{"1": testreport.Passed, "plain": testreport.Failed})
+		}, "[a b c] []"},
 		"nothing ever runs": {func(decoy.Set, string) testreport.Outcome { return testreport.Absent }, "[a b c] []"},
 	} {
 		unfailed, passed, err := lookCloser(sets, sets[0].Tests(), func(set decoy.Set) (decoy.Result, error) {

@@ -87,7 +87,7 @@ func importsUnder(modules map[string]bool, folder string) bool {
 
 // text returns the start of a file of code, and nothing for any other entry.
 func (r *roles) text(e tree.Entry) []byte {
-	if e.Kind != tree.File && e.Kind != tree.Exec || !lang.IsCode(e.Path) || r.err != nil {
+	if e.Kind != tree.File && e.Kind != tree.Exec || !lang.IsCode(e.Path) && !testrole.IsEntryList(e.Path) || r.err != nil {
 		return nil
 	}
 	blob, err := r.stage.Blobs.Open(r.ctx, e.Digest)

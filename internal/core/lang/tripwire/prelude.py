@@ -34,7 +34,7 @@ class _Tripwire:
             for key, item in value.items():
                 yield from ({**value, key: miss} for miss in self.misses(item, result.get(key), sure, depth + 1))
         elif sure or not depth:
-            yield from ([value, 0], -7919104729 if type(value) in (int, float) else "7919 qj")
+            yield from ([7919, value], -7919104729 if type(value) in (int, float) else "7919 qj")
 
     def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:
         check(*values)
