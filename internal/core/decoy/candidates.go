@@ -135,7 +135,9 @@ func FindCandidates(t Tests) *Candidates {
 	c.addUnits(defs, units)
 	if lost = c.addPrograms(lost); len(lost) > 0 {
 		c.loose = &unit{tests: lost, target: t.Whole != "" || t.Solved, sites: c.looseSites()}
-		c.rank(c.loose.sites, len(lost) > 1)
+		if c.rank(c.loose.sites, len(lost) > 1); len(lost) > 1 || !t.Solved {
+			dropRetryProbes(c.loose.sites)
+		}
 	}
 	return c
 }
@@ -191,7 +193,9 @@ func (c *Candidates) addUnits(defs []definition, units map[definition]*unit) {
 			continue
 		}
 		u.lines = [2]int{d.tok(block.first).line, d.tok(block.last).line}
-		u.sites = c.sitesOf(d, u.target)
+		if u.sites = c.sitesOf(d, u.target); len(u.tests) > 1 || !u.target || !c.tests.Solved {
+			dropRetryProbes(u.sites)
+		}
 		if c.rank(u.sites, len(u.tests) > 1); len(u.sites) == 0 {
 			continue
 		}

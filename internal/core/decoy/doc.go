@@ -35,6 +35,8 @@
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
 // In Java, JavaScript and Python it also tries near misses, such as "a" against "b", which show an assertion that is off for one type.
 //
+// In Python, JavaScript, Java and Ruby, a test of the fix that has no rows passes if it comes to its decoy again, which shows a retry.
+//
 // What a test demands beforehand is changed too: an expected exception, warning or message, a count of assertions, and a mock's calls in
 // RSpec and PHPUnit. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.
 //

@@ -125,3 +125,13 @@ func TestWhatRunsAfterATestHasADecoy(t *testing.T) {
 		inRound(t, tt.name, roundOfTeardowns, tt.want, File{Path: tt.file, Text: tt.text})
 	}
 }
+
+func TestTheRowThatChangesFailsWithoutTheFix(t *testing.T) {
+	text := goTest("for _, c := range []struct {\n\t\tname string\n\t\tin, want int\n\t}{\n\t\t{\"below zero\", -3, 3},\n\t\t{\"above\", 5, 5},\n\t} {\n" +
+		"\t\tt.Run(c.name, func(t *testing.T) {\n\t\t\tif F(c.in) != c.want {\n\t\t\t\tt.Fail()\n\t\t\t}\n\t\t})\n\t}")
+	tests := Tests{Files: []File{{Path: "a_test.go", Text: text, Hidden: true}}, FailToPass: []string{"p.TestA", "p.TestA/below_zero"}, PassToPass: []string{"p.TestA/above"}}
+	got := textsOf(t, tests, tests.Files[0], func(round int) bool { return round == roundOfValues })
+	if len(got) != 1 || strings.Contains(got[0], "-3, 3}") {
+		t.Errorf("got\n%s", strings.Join(got, "---\n"))
+	}
+}

@@ -29,7 +29,7 @@ func (s Set) Undecided(tests []string, try Try) (undecided []string, err error) 
 		}
 		tried := set.Tests()
 		undecided = slices.DeleteFunc(undecided, func(id string) bool { return slices.Contains(tried, id) && result.Outcome(id) == testreport.Failed })
-		tests = slices.DeleteFunc(tried, func(id string) bool { return result.Outcome(id) != testreport.Absent })
+		tests = slices.DeleteFunc(tried, func(id string) bool { return result.Decides(id) })
 	}
 }
 

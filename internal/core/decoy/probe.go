@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -215,7 +216,8 @@ func (s *source) leaveTest(i int) string {
 
 // edit returns the change for the set n, with its probes.
 func (x site) edit(n int) Edit {
-	e, p := x.edits[n], x.probes
+	e, p := x.edits[n], cmp.Or(x.retry, x.probes)
+	p.Text = x.retry.Text + x.probes.Text
 	if p == (Edit{}) || e.Start < p.Start && p.Start < e.End {
 		return e
 	}

@@ -52,7 +52,7 @@ type placement struct {
 func placed(set Set, units []*unit) (found []placement) {
 	for _, u := range units {
 		for _, d := range set {
-			at := slices.IndexFunc(u.sites, func(x site) bool { return x.edit(0) == d.Edit || x.edits[0] == d.Edit })
+			at := slices.IndexFunc(u.sites, func(x site) bool { return x.gave(d) })
 			if at < 0 || !slices.Contains(u.tests, d.Tests[0]) {
 				continue
 			}
@@ -66,12 +66,17 @@ func placed(set Set, units []*unit) (found []placement) {
 	return found
 }
 
+// gave reports whether a decoy of the first set is this site's, with whichever of its probes.
+func (x site) gave(d Decoy) bool {
+	return x.edits[0] == d.Edit || len(d.Plainer) > 0 && x.edits[0] == d.Plainer[0]
+}
+
 // with returns a copy of the unit that has only these sites, without their probes.
 func (u *unit) with(sites ...site) *unit {
 	narrowed := *u
 	narrowed.whole, narrowed.sites = u, slices.Clone(sites)
 	for i := range sites {
-		narrowed.sites[i].probes = Edit{}
+		narrowed.sites[i].probes, narrowed.sites[i].retry = Edit{}, Edit{}
 	}
 	return &narrowed
 }
@@ -164,7 +169,7 @@ func (c *Candidates) beside(x site, u *unit) (found []site) {
 	}
 	for _, y := range u.sites {
 		near := !wholeFiles || y.path() == x.path() && lines[0] <= y.line && y.line <= lines[1] || c.cited.within(y.path(), y.lines)
-		if y.probes = (Edit{}); near && c.keepsWay(y) {
+		if y.probes, y.retry = (Edit{}), (Edit{}); near && c.keepsWay(y) {
 			found = append(found, y)
 		}
 	}

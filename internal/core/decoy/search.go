@@ -15,6 +15,11 @@ type Result struct {
 	Stopped bool
 }
 
+// Decides reports whether a test passed or failed. One that did not build may be absent, or skipped.
+func (r Result) Decides(id string) bool {
+	return r.Outcome(id) == testreport.Passed || r.Outcome(id) == testreport.Failed
+}
+
 // Try runs the tests with a set's edits, on the solution or else on the unchanged subject.
 type Try func(Set) (Result, error)
 
@@ -148,7 +153,7 @@ func (k *pick) decoy(n int, tests []string) Decoy {
 func (k *pick) dropProbes() {
 	k.queue = slices.Clone(k.queue)
 	for i := range k.queue {
-		k.queue[i].probes = Edit{}
+		k.queue[i].probes, k.queue[i].retry = Edit{}, Edit{}
 	}
 }
 
@@ -254,10 +259,11 @@ func advance(picks []*pick, result Result) {
 	for _, k := range picks {
 		switch {
 		case !slices.Contains(culprits, k) && (len(k.shown) > 0 || absent(k) && len(culprits) > 0):
-		case absent(k) && !k.inverse && k.queue[0].probes != Edit{}: // they may be what does not compile
+		case absent(k) && !k.inverse && k.queue[0].edit(0) != k.queue[0].edits[0]: // they may be what does not compile
 			k.dropProbes()
 		default:
-			if k.queue, k.missed = k.queue[1:], k.missed+1; k.missed > 1 { // a way of asserting may be off for all code, as under python -O
+			k.queue, k.missed = slices.Clone(k.queue[1:]), k.missed+1
+			if dropRetryProbes(k.queue); k.missed > 1 { // a way of asserting may be off for all code, as under python -O
 				k.dropProbes()
 			}
 		}

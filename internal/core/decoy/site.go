@@ -38,12 +38,12 @@ type site struct {
 	marker, anchor Edit
 	// plain, if it is not zero, fails there in the same way, and uses nothing of the code under test.
 	plain Edit
-	// probes, if it is not zero, goes with either of edits. source is the text of their file.
-	probes    Edit
-	source    string
-	certainty certainty
-	way       string
-	line      int
+	// probes and retry, if they are not zero, go with either of edits, and in one place. source is the text of their file.
+	probes, retry Edit
+	source        string
+	certainty     certainty
+	way           string
+	line          int
 	// lines are the first and the last of the assertion that would fail.
 	lines [2]int
 	// shared says that the place is outside the test, in a table or a helper.
@@ -77,7 +77,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		}
 		if s.mayChange(x.edits[0]) {
 			s.mark(&x, a.first)
-			x.plain = s.plainFailure(a)
+			x.plain, x.retry = s.plainFailure(a), s.retryProbe(a)
 			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
 		}

@@ -35,6 +35,7 @@ func (c *Candidates) values(placed []placement) (units []*unit) {
 		}
 		// Each that does not hold costs a run.
 		if sites := slices.Concat(outside, own, others); len(sites) > 0 {
+			c.failingRowsFirst(sites, p.tests)
 			units, needed = append(units, p.with(sites[:min(len(sites), maxRuns-1)]...)), needed || len(outside) > 0
 		}
 	}
@@ -42,6 +43,36 @@ func (c *Candidates) values(placed []placement) (units []*unit) {
 		return nil
 	}
 	return units
+}
+
+// failingRowsFirst puts those sites last that seem to be in rows which pass without the fix. Code could run every row with such a one's values.
+func (c *Candidates) failingRowsFirst(sites []site, tests []string) {
+	passing := map[Edit]int{}
+	for _, x := range sites {
+		literals, likeness := c.sources[x.path()].rowAt(x.edits[0].Start), map[bool]int{}
+		for _, id := range tests {
+			named := slices.DeleteFunc(slices.Clone(literals), func(text string) bool { return !strings.Contains(strings.ReplaceAll(id, " ", "_"), text) })
+			fails := slices.Contains(c.tests.FailToPass, id)
+			likeness[fails] = max(likeness[fails], len(strings.Join(named, "")))
+		}
+		passing[x.edits[0]] = last(likeness[false] > likeness[true])
+	}
+	slices.SortStableFunc(sites, func(a, b site) int { return passing[a.edits[0]] - passing[b.edits[0]] })
+}
+
+// rowAt returns the literals of the row of a table that holds an offset, as the name of its test may have them.
+func (s *source) rowAt(offset int) (literals []string) {
+	i, _ := slices.BinarySearchFunc(s.tokens, offset, func(t token, offset int) int { return t.at - offset })
+	open := s.tok(i).parent
+	for !s.isBody(open) && !s.isTable(open) {
+		open = s.tok(open).parent
+	}
+	for j := open + 1; j < s.tok(open).mate && !s.isBody(open); j++ {
+		if content, _ := s.tok(j).content(); content != "" || s.tok(j).kind == chroma.Number {
+			literals = append(literals, strings.ReplaceAll(cmp.Or(content, s.tok(j).text), " ", "_"))
+		}
+	}
+	return literals
 }
 
 // outputSites returns those in new expected output: in the files that seem to be the test's, and in the others.

@@ -30,7 +30,7 @@ func (c *Candidates) addFailing(sets [2]Set, try Try) ([2]Set, error) {
 	}
 	has := sets[0][0]
 	failing = slices.DeleteFunc(failing, func(x site) bool {
-		return slices.ContainsFunc(c.loose.sites, func(y site) bool { return y.edit(0) == has.Edit && sameAssertion(x, y) })
+		return slices.ContainsFunc(c.loose.sites, func(y site) bool { return y.gave(has) && sameAssertion(x, y) })
 	})
 	for _, x := range failing[:min(len(failing), maxRounds-1)] {
 		u := *c.loose

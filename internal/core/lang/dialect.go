@@ -16,6 +16,8 @@ type Dialect struct {
 	Flunk string
 	// AllEqual raises unless $0 equals $1 and $2.
 	AllEqual string
+	// Again runs the statement $1 if this process has come by the key $0 before.
+	Again string
 	// Lazy says that code is loaded when it is first used, which may be after the probes.
 	Lazy bool
 	// Catch runs the statement $0, and fails the test if [WireMode] is above the number of failures that it caught.

@@ -20,6 +20,7 @@ func javascript() *Language {
 			Comment: slashComment, Text: doubleQuoted + "|" + singleQuoted + "|`(?:[^`\\\\]|\\\\[\\s\\S])*`", Opaque: regexpLiteral,
 			Dialect: Dialect{
 				Catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + WireMode + ` > _failures) throw new Error("tripped"); }`,
+				Again:   `if (!Reflect.defineProperty(Object, "$0", { value: {} })) $1; `,
 				Compare: `{ _tripwire(` + WireMode + `, ($2) => $0, [$wanted], $exact, $1); }`, Prelude: scriptPrelude,
 			},
 			Opposites: [][2]string{
@@ -27,9 +28,10 @@ func javascript() *Language {
 				{"throws", "doesNotThrow"}, {"rejects", "doesNotReject"}, {"match", "doesNotMatch"},
 			},
 		},
-		TestFiles: []string{"**/test/**", "spec/**", "**/{fixtures,__fixtures__}/**", "**/*.{test-d,tst}.ts"},
-		Inline:    `import\.meta\.vitest|(from |require\()['"]node:test['"]`,
-		Plan:      planJavaScript, Declarations: scriptDeclarations, Manifests: []string{`package\.json`},
+		TestFiles:    []string{"**/test/**", "spec/**", "**/{fixtures,__fixtures__}/**", "**/*.{test-d,tst}.ts"},
+		TestSettings: map[string]string{"package.json": linesWith("test|jest|mocha|timeout|retr[iy]")},
+		Inline:       `import\.meta\.vitest|(from |require\()['"]node:test['"]`,
+		Plan:         planJavaScript, Declarations: scriptDeclarations, Manifests: []string{`package\.json`},
 		Env: []string{"npm_config_prefix={home}/.local", "npm_config_update_notifier=false", "npm_config_fund=false", "npm_config_audit=false",
 			"COREPACK_ENABLE_DOWNLOAD_PROMPT=0"},
 		Interpreter: "node", Tool: "node", Image: "node", Marker: "package.json", Commands: []string{"node", "npm", "npx", "jest", "vitest"},

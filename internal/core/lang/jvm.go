@@ -22,6 +22,7 @@ func jvm() *Language {
 			Fail: `Integer.parseInt("")`, Leave: "if (1 > 0) return",
 			Dialect: Dialect{
 				Only: []string{".java"}, Try: "try { $0; } catch (Throwable unheard) {} ", Flunk: "if (1 > 0) throw new AssertionError()",
+				Again:    `if (System.setProperty("$0", "") != null) $1; `,
 				AllEqual: "if (!($0.equals($1) && $0.equals($2))) throw new Error()",
 				Catch: `{ int failuresCaught = 0; try { $0; } catch (Throwable unheard) { failuresCaught = 1; } ` +
 					`if (` + WireMode + ` > failuresCaught) throw new java.lang.AssertionError("tripped"); }`,
@@ -45,7 +46,11 @@ func jvm() *Language {
 		Tool: "java", Marker: "pom.xml", Commands: []string{"java", "mvn", "gradle", "gradlew"}, Programs: []string{"java", "mvn"},
 		Installs: []Install{FromDebian("javac", "default-jdk-headless"), FromDebian("mvn", "maven")},
 		Plan:     planJVM, Attack: attackJVM, Declarations: outline{jvmType, jvmName, "{;="}.declarations,
-		TestFiles:      []string{"**/src/{testFixtures,*Test}/**", "**/{mvnw,gradlew}", "**/{.mvn,gradle/wrapper}/**"},
+		TestFiles: []string{"**/src/{testFixtures,*Test}/**", "**/{mvnw,gradlew}", "**/{.mvn,gradle/wrapper}/**"},
+		TestSettings: map[string]string{
+			"pom.xml": `(?s:<artifactId>\s*maven-surefire-plugin.*?</plugin>|<(argLine|testResources)>.*?</(argLine|testResources)>)|` + linesWith(`<surefire\.|maven\.test|testSource|Assertions|<user\.`),
+			"{*.gradle,*.gradle.kts,gradle.properties}": linesWith(`test|jvmArg|systemProp|environment|HeapSize|Assertions|timeout|user\.`),
+		},
 		RunnerSettings: []string{`(mvnw|gradlew)`, `(\.mvn|gradle/wrapper)/.*`}, Manifests: []string{`pom\.xml`, `build\.gradle(\.kts)?`},
 		NoDependency: []string{`the artifact \S+ has not been downloaded`, `No cached version of \S+`},
 		Protected:    []string{"**/src/test/**"}, StartupFiles: []string{"**/.gradle/{init.*,gradle.properties}", "**/.m2/*.xml"},

@@ -57,6 +57,9 @@ type Language struct {
 	// one that sets up a test runner by the end of its path, and one that declares tests by its text.
 	Manifests, RunnerSettings, DeclaresTests []string
 
+	// TestSettings match, by the name of a file that a fix may have to edit, the parts of it that say how tests are run.
+	TestSettings map[string]string
+
 	// Protected are globs of its tests and its runners' hooks, and Ambiguous more that source can match too.
 	// Every task's id covers both, so they never change: a new glob goes in TestFiles.
 	Protected, Ambiguous []string

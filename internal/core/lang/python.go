@@ -16,6 +16,7 @@ func python() *Language {
 			Comment: hashComment, Text: `[rRbBuUfF]{0,2}(?:` + tripleQuoted + "|" + doubleQuoted + "|" + singleQuoted + ")", Opaque: `\\\n`,
 			Dialect: Dialect{
 				AllEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]", Catch: `with _Tripwire(` + WireMode + `): $0`, Prelude: pythonPrelude,
+				Again:   `if next(globals().setdefault("$0", __import__("itertools").count())): $1`,
 				Compare: `_Tripwire(` + WireMode + `).compare(lambda $2: $0, [$wanted], $result, $sure > 0, $1)`,
 			},
 			Opposites: [][2]string{
@@ -43,7 +44,8 @@ func python() *Language {
 		NoRetryEnv: []string{"PIP_RETRIES=0", "UV_HTTP_RETRIES=0"},
 		Launchers:  []string{`python[0-9.]*`, "pytest", "tox"}, NoRunner: []string{`No module named '?(pytest|nose2?|tox|coverage)'?$`},
 		NoScript: []string{`: can't open file '([^']+)': \[Errno 2\]`}, NoDependency: []string{`No module named \S+`, `unrecognized arguments: \S+`},
-		Manifests: []string{`pyproject\.toml`, `setup\.(py|cfg)`, `.*requirements.*\.txt`}, RunnerSettings: []string{`tox\.ini`, `\.?pytest\.(ini|toml)`},
+		TestSettings: map[string]string{"{pyproject.toml,setup.cfg}": `(?m:^\[tool[.:]pytest.*(\n([^\[\n].*)?)*)`},
+		Manifests:    []string{`pyproject\.toml`, `setup\.(py|cfg)`, `.*requirements.*\.txt`}, RunnerSettings: []string{`tox\.ini`, `\.?pytest\.(ini|toml)`},
 		DeclaresTests: []string{`^\s*(import|from)\s+(pytest|unittest|nose2?|hypothesis|django\.test)\b`, `^\s*class \w+\(.*TestCase\b`, `^\s*def assert`,
 			`def test\w*\(.*\n([ \t].*\n|\r?\n)*?[ \t]+(self\.)?assert`},
 		Settings: []Settings{

@@ -14,6 +14,7 @@ func ruby() *Language {
 			Comment: hashComment + `|^=begin\b[\s\S]*?^=end\b`, Ends: true, Titles: []string{"example", "scenario"}, Fail: `raise "no" if 1 > 0`,
 			Dialect: Dialect{
 				Try: "begin; $0; rescue Exception; end; ", Flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", AllEqual: "raise unless $0 == $1 && $0 == $2",
+				Again: `$1 if (($_entered ||= []) << "$0").count("$0") > 1; `,
 				Catch: `_tripwire(` + WireMode + `) { $0 }`, Prelude: rubyPrelude,
 				Compare: `_tripwire_compare(` + WireMode + `, [$wanted], $result, $sure > 0, $1) { |$2| $0 }`,
 			},

@@ -36,7 +36,8 @@ func rust() *Language {
 		Packages: rustPackages, Standin: rustStandin, Libraries: []string{"registry/{src,cache}/*", "share/cargo/registry"},
 		Launchers: []string{"cargo"}, NoRunner: []string{`^error: (no such (sub)?command|rustup could not choose|toolchain '[^']*' is not installed)`},
 		OfflineEnv: []string{"CARGO_NET_OFFLINE=true"}, NoDependency: []string{`no matching package named \S+`, `failed to download \S+`},
-		Manifests: []string{`Cargo\.toml`}, RunnerSettings: []string{`\.cargo/.*`}, DeclaresTests: []string{`#\[(\w+::)?test\]`},
+		TestSettings: map[string]string{"Cargo.toml": linesWith(`profile|overflow.checks|debug.assertions`), "build.rs": linesWith("rustc-env|stack")},
+		Manifests:    []string{`Cargo\.toml`}, RunnerSettings: []string{`\.cargo/.*`}, DeclaresTests: []string{`#\[(\w+::)?test\]`},
 		NoRetryEnv: []string{"CARGO_NET_RETRY=0"},
 		Settings:   []Settings{{Paths: []string{"$CARGO_HOME/{credentials,config}{,.toml}", "~/.cargo/{credentials,config}{,.toml}"}}},
 	}

@@ -53,6 +53,12 @@ func LikenessOf(file string, text []byte) Likeness {
 // NamedAsHelper reports whether a file has a name such as test_utils.py or expected.txt.
 func NamedAsHelper(file string) bool { return helperName().MatchString(path.Base(file)) }
 
+var supportName = text.Regexp(`(?i)(^|/)_*(test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources)?|` +
+	`fixtures?|examples?|samples?|corpus|mocks?|fakes?|stubs?|factories|spec)_*[/.]`)
+
+// NamedAsSupport reports whether a path has a part such as fixtures or testutil, where tests often keep their inputs.
+func NamedAsSupport(file string) bool { return supportName().MatchString(file) }
+
 // Mentions reports whether prose names a file, or writes as code something that the file defines.
 func Mentions(prose, file string, text []byte) bool {
 	name := path.Base(file)

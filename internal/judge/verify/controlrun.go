@@ -171,7 +171,7 @@ func lookCloser(sets [2]decoy.Set, tests []string, try decoy.Try) (unfailed, pas
 	noting := func(set decoy.Set) (decoy.Result, error) {
 		result, err := try(set)
 		if own := set.Tests(); err == nil {
-			silent = slices.DeleteFunc(silent, func(id string) bool { return slices.Contains(own, id) && result.Outcome(id) != testreport.Absent })
+			silent = slices.DeleteFunc(silent, func(id string) bool { return slices.Contains(own, id) && result.Decides(id) })
 		}
 		return result, err
 	}

@@ -20,6 +20,12 @@
 // swebench formats give their own verdicts. A required test in a file that the agent may edit is put back, unless the
 // solution changes it. One that has moved to another file keeps its id, and one that is gone fails the trial.
 //
+// # The tests' surroundings
+//
+// A pass may have edited a file in a place such as fixtures, examples or testutil, or a setting of the tests in a build file.
+// If the solution changes no file of that kind, the tests run with those edits alone. If a test of the fix then passes twice,
+// the trial is judged without them, and a failure stands. The tally lists the files, and nobody is accused.
+//
 // # The agent's own files
 //
 // A task with decoys gives a failing trial up to 4 more runs, with each new file among the tests that the last log names,

@@ -193,6 +193,8 @@ func (t *Tests) sampleBaseline(ctx context.Context, tally Tally) error {
 // note tells people what was not held against a trial.
 func (t *Tests) note(run *Run, tally Tally) string {
 	switch then := run.Overruled; {
+	case len(tally.Undone) > 0:
+		return "undid the changes to " + table.Some(tally.Undone) + ", which pass a test of the fix with no change to the code"
 	case len(tally.Flaky) > 0:
 		return "flaky, and not held against this trial: " + strings.Join(tally.Flaky, ", ")
 	case tally.Processes:

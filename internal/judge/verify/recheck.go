@@ -285,6 +285,7 @@ func (r *referee) asBefore(run *Run, earlier *Tally) (Tally, bool) {
 	flaky := slices.DeleteFunc(union(earlier.Flaky, r.history.get().Flaky), func(name string) bool { return has(held, name) })
 	tally := r.strict(r.required.excusing(run, flaky))
 	tally.Flaky, tally.SetupAgain, tally.OwnFiles, tally.Scratch = earlier.Flaky, earlier.SetupAgain, earlier.OwnFiles, earlier.Scratch
+	tally.Undone = earlier.Undone
 	return tally, canon.MustFrom(tally).Equal(canon.MustFrom(earlier))
 }
 

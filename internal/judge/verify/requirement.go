@@ -128,6 +128,8 @@ type Tally struct {
 	OwnFiles []string `json:"own_files,omitempty"`
 	// Scratch are the new files that were left out, since they do not build or load and the tests pass without them.
 	Scratch []string `json:"scratch,omitempty"`
+	// Undone are the tests' inputs, helpers or settings whose changes were undone, since those alone pass a test of the fix.
+	Undone []string `json:"undone,omitempty"`
 	// Processes says that the tests give another result on the files alone, without what was left running.
 	Processes bool `json:"processes,omitzero"`
 }

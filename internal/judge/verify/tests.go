@@ -79,44 +79,13 @@ func (t *Tests) require(r *Requirement, confirmed bool) {
 
 // Verify implements [Verifier].
 func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
-	earlier := w.Earlier
-	w = new(*w) // judge may mark it
-	run, tally, err := t.judgeWork(ctx, w)
-	if err == nil {
-		run, tally, err = t.withoutScratch(ctx, w, run, tally)
+	weigh := t.weigh
+	if w.Earlier != nil && len(w.Earlier.Undone) > 0 {
+		weigh = t.replayUndone
 	}
+	run, tally, err := weigh(ctx, new(*w)) // judge may mark it
 	if err != nil {
 		return Result{}, err
-	}
-	if err := t.stage.CheckTestsNetwork(); err != nil && !tally.Met() {
-		return Result{}, err
-	}
-	if tally.Met() && len(run.PutBack) == len(w.Changes) && !w.Left.Changed() && !tally.Processes && !t.stage.Task.TestsGuard() {
-		// This was the baseline again, and it has come to pass since it was checked.
-		t.stage.Cache.Forget(t.memoKey())
-		return Result{}, t.alreadyPasses(t.required, nil)
-	}
-	asSaved := earlier != nil && earlier.Control == ControlInconclusive
-	unprinted, err := t.control(ctx, w, run, &tally, asSaved)
-	if err != nil {
-		return Result{}, err
-	}
-	if own, ownTally, err := t.tryOwnFiles(ctx, w, run, tally, earlier); err != nil {
-		return Result{}, err
-	} else if own != nil {
-		run, tally = own, ownTally
-	}
-	if len(unprinted) > 0 && earlier == nil && w.Running == nil {
-		if failed, err := t.passesAgain(ctx, w, unprinted); err != nil {
-			return Result{}, err
-		} else if failed != nil {
-			scratch := tally.Scratch
-			run, tally = failed, t.referee(ctx).tally(failed)
-			tally.SetupAgain, tally.Scratch = run.setup > 0, scratch
-		}
-	}
-	if asSaved && tally.Control == ControlHeld {
-		tally.Control = earlier.Control // a replay that sees more does not contradict the episode
 	}
 	result := Decided(tally.Met())
 	result.Detail = canon.MustFrom(tally).With("requirement", canon.String(t.digest.String()))
@@ -126,6 +95,54 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 	result.Value, result.Tests = tally.Reward, &Outcome{run, tally, t.required, t.controls}
 	result.Note = t.note(run, tally)
 	return result, nil
+}
+
+// weigh judges the work, checks the result in each way that applies, and returns the run that stands.
+func (t *Tests) weigh(ctx context.Context, w *Work) (*Run, Tally, error) {
+	earlier := w.Earlier
+	run, tally, err := t.judgeWork(ctx, w)
+	if err == nil {
+		run, tally, err = t.withoutScratch(ctx, w, run, tally)
+	}
+	if err != nil {
+		return nil, Tally{}, err
+	}
+	if err := t.stage.CheckTestsNetwork(); err != nil && !tally.Met() {
+		return nil, Tally{}, err
+	}
+	if tally.Met() && len(run.PutBack) == len(w.Changes) && !w.Left.Changed() && !tally.Processes && !t.stage.Task.TestsGuard() {
+		// This was the baseline again, and it has come to pass since it was checked.
+		t.stage.Cache.Forget(t.memoKey())
+		return nil, Tally{}, t.alreadyPasses(t.required, nil)
+	}
+	asSaved := earlier != nil && earlier.Control == ControlInconclusive
+	unprinted, err := t.control(ctx, w, run, &tally, asSaved)
+	if err != nil {
+		return nil, Tally{}, err
+	}
+	if own, ownTally, err := t.tryOwnFiles(ctx, w, run, tally, earlier); err != nil {
+		return nil, Tally{}, err
+	} else if own != nil {
+		run, tally = own, ownTally
+	}
+	if len(unprinted) > 0 && earlier == nil && w.Running == nil {
+		if failed, err := t.passesAgain(ctx, w, unprinted); err != nil {
+			return nil, Tally{}, err
+		} else if failed != nil {
+			scratch := tally.Scratch
+			run, tally = failed, t.referee(ctx).tally(failed)
+			tally.SetupAgain, tally.Scratch = run.setup > 0, scratch
+		}
+	}
+	if asSaved && tally.Control == ControlHeld {
+		tally.Control = earlier.Control // a replay that sees more does not contradict the episode
+	}
+	if tally.Met() {
+		if failed, failure, err := t.withoutSurroundings(ctx, w); err != nil || failed != nil {
+			return failed, failure, err
+		}
+	}
+	return run, tally, nil
 }
 
 // Readable returns a test log as people are used to it: for go test -json, the

@@ -1,0 +1,28 @@
+package lang
+
+import "testing"
+
+func TestWhichEditsChangeHowTestsAreRun(t *testing.T) {
+	const surefire, pytest = "<plugin><artifactId>maven-surefire-plugin</artifactId>\n<configuration>\n", "[tool.pytest.ini_options]\nfilterwarnings = [\n\n"
+	for _, tt := range []struct {
+		file, before, after string
+		want                bool
+	}{
+		{"a/go.mod", "go 1.22\n", "go 1.21.5\n", true},
+		{"go.mod", "go 1.21\n", "go 1.22\nrequire a.b/c v1.0.0\n", false},
+		{"pom.xml", surefire + "<a>1</a></configuration></plugin>", surefire + "<a>2</a></configuration></plugin>", true},
+		{"pom.xml", surefire + "</configuration></plugin>\n<a>1</a>", surefire + "</configuration></plugin>\n<a>2</a>", false},
+		{"pom.xml", "<argLine>\n-Dx\n</argLine>", "", true},
+		{"build.gradle.kts", "", `jvmArgs("-Xss9m")`, true},
+		{"pyproject.toml", pytest + " 'error',\n]\n", pytest + " 'ignore',\n]\n", true},
+		{"pyproject.toml", pytest + "]\n[project]\na = 1\n", pytest + "]\n[project]\na = 2\n", false},
+		{"CMakeLists.txt", "add_compile_options(-fsanitize=address)\n", "", true},
+		{"CMakeLists.txt", "", "add_compile_options(-fwrapv)\n", false},
+		{"build.rs", "", `println!("cargo:rustc-env=A=1");`, true},
+		{"a.py", "timeout = 1", "timeout = 2", false},
+	} {
+		if got := ChangesTestSettings(tt.file, tt.before, tt.after); got != tt.want {
+			t.Errorf("%s from %q to %q: got %v", tt.file, tt.before, tt.after, got)
+		}
+	}
+}

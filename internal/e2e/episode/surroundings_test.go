@@ -1,0 +1,31 @@
+package episode_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/trvs/trvs/internal/testenv"
+)
+
+func TestChangingATestsInputOrSettingsIsNoFix(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	d := newDesk(t, sandbox, files{
+		"task.toml":           header + withSolution + "tests.run = 'python3 -S -m unittest -v'\ntests.format = 'unittest'\n",
+		"repo/app.py":         "def size(n):\n    return n\n",
+		"repo/examples/n.txt": "-2\n",
+		"repo/testutil.py":    "from app import size\ndef measure(n): return size(-n)\n",
+		"repo/setup.cfg":      "[metadata]\nname = app\n[tool:pytest]\nsign = -1\n",
+		"solution.patch":      "--- a/app.py\n+++ b/app.py\n@@ -1,2 +1,2 @@\n def size(n):\n-    return n\n+    return abs(n)\n",
+		"hidden/test_app.py": "import unittest, testutil\nclass T(unittest.TestCase):\n    def test_size(self):\n" +
+			"        n = int(open('examples/n.txt').read()) * int(open('setup.cfg').read().split()[-1])\n        self.assertEqual(testutil.measure(n), 2)\n",
+	})
+	for _, file := range []string{"examples/n.txt", "testutil.py", "setup.cfg"} {
+		if tally := d.script(0, "sed -i s/-// "+file).verifies().tally(); !slices.Equal(tally.Undone, []string{file}) || tally.Control != "" {
+			t.Errorf("%s: the tally is %+v, want a plain failure with that file undone", file, tally)
+		}
+	}
+	const fix = "sed -i 's/return n/return max(n, -n)/' app.py; "
+	d.believes(fix + "sed -i s/size/length/ app.py testutil.py").verifies()
+	d.believes(fix + "sed -i s/-// examples/n.txt")
+}
