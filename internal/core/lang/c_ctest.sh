@@ -35,11 +35,20 @@ missing() {
     /^CMake /{ flush() } { text = text " " $0 }
     match($0, /[^ ]*CMakeLists.txt:/){ dir = substr($0, RSTART, RLENGTH - 15) } END { flush() }' "$build/errors"
 }
+missing_targets() {
+  tr -s ' \n' ' ' <"$build/errors" | grep -Eo '([Tt]arget "|TARGET .?|target to add properties to: )[A-Za-z0-9_.+-]+' | sed -E 's/.*[^A-Za-z0-9_.+-]//; s/[.]$//' |
+    grep -i test | sort -u | while read -r target; do grep -qxF "$target" "$build/absent" || echo "$target"; done
+}
 configure() { cmake -S . -B "$build" -G 'Unix Makefiles' -DFETCHCONTENT_BASE_DIR="$build-deps" -DFETCHCONTENT_FULLY_DISCONNECTED=ON "$@" 2>"$build/errors"; }
+export TRVS_TARGETS=
 until configure "$@"; do
   missing | while read -r file; do
     test -e "$file" || ! { echo "${file#"$top"}" | grep -qi test || grep -qsxF -e "${file##*/}" "$top/.trvs/added"; } || stand_in "$file"
-  done | grep . >>"$build/absent" || { cat "$build/errors" >&2; sed 's/^/Left out: /' "$build/absent" >&2; exit 1; }
+  done | grep . >>"$build/absent" && continue
+  test -f "$top/.trvs/sources.cmake" && targets=$(missing_targets | grep .) || { cat "$build/errors" >&2; sed 's/^/Left out: /' "$build/absent" >&2; exit 1; }
+  echo "$targets" >>"$build/absent"
+  TRVS_TARGETS="$TRVS_TARGETS $targets"
+  set -- "$@" -DCMAKE_PROJECT_INCLUDE="$top/.trvs/sources.cmake"
 done
 
 jobs=$(getconf _NPROCESSORS_ONLN)

@@ -21,6 +21,20 @@ function(trvs_add_sources folder)
   endforeach()
 endfunction()
 
+# The top list may use a test program that the agent declared in a protected list. This stands in for each of
+# $TRVS_TARGETS with one that cannot be linked.
+function(trvs_add_targets)
+  string(REGEX MATCHALL "[^ \n]+" targets "$ENV{TRVS_TARGETS}")
+  foreach(target ${targets})
+    if(NOT TARGET ${target})
+      set(source "${CMAKE_BINARY_DIR}/absent-${target}")
+      file(TOUCH "${source}.c" "${source}.cpp")
+      add_executable(${target} EXCLUDE_FROM_ALL "${source}.c" "${source}.cpp")
+    endif()
+  endforeach()
+endfunction()
+
 if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  trvs_add_targets()
   cmake_language(DEFER CALL trvs_add_sources "${CMAKE_SOURCE_DIR}")
 endif()
