@@ -64,3 +64,30 @@ func (s *source) ifMadeOther(i int, edits [2]Edit) [2]Edit {
 	}
 	return edits
 }
+
+// withOtherFields widens changes to the literal at i to all those of the Rust record that it is in.
+// A correct PartialEq may leave out a field, or go by a ratio. So neighbours do not change alike.
+func (s *source) withOtherFields(i int, seed string, edits [2]Edit) [2]Edit {
+	record := s.constructorOf(i)
+	for open, value := s.tok(i).parent, s.value(i); s.constructorOf(i) < 0 && value.holds(open); open = s.tok(open).parent {
+		if isCapital(s.tok(open-1).text) && !s.wraps(open-1) {
+			record = open
+		}
+	}
+	if s.syntax != rust || record < 0 || s.tok(record).mate < 0 {
+		return edits
+	}
+	fields := span{record, s.tok(record).mate}
+	for n := range edits {
+		all := []Edit{edits[n]}
+		for j := fields.first; j <= fields.last; j++ {
+			if other, ok := s.changes(j, seed); ok && j != i && !s.isVariant(j) {
+				all = append(all, other[(n+len(all))%2])
+			}
+		}
+		if len(all) > 1 {
+			edits[n] = s.replace(fields, applyWithin(s.text, s.tok(fields.first).at, s.tok(fields.last).end(), all))
+		}
+	}
+	return edits
+}

@@ -42,7 +42,7 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		unmet = `"7919 qj"`
 	case jest && t.is("assertions"), s.syntax == javascript && t.is("plan") && a.first == i-2 && s.tok(a.first).is("t", "st", "assert"), php && t.is("expectExceptionCode"):
 		unmet = "7919"
-	case phpMock && t.is("expects"):
+	case t.is("expects") && (phpMock || php && s.has(final, "never")):
 		unmet = "self::exactly(7919)"
 	case phpMock && t.is("with"):
 		unmet = `self::identicalTo(new \stdClass())`

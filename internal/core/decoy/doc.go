@@ -13,7 +13,7 @@
 // In order of preference, a change is:
 //
 //  1. another expected value: a literal in an assertion of equality, a column such as want, or a file such as
-//     expected.txt. In Rust, the fields of a tuple struct count too, and a variant of an enum gives way to another that
+//     expected.txt. In Rust, all the fields of a struct change together, and a variant of an enum gives way to another that
 //     the tests name, or to a pattern;
 //  2. the same assertion on values with which it must fail, or else its negation. This comes first where each row of a
 //     table has a result of its own. A shell case or elif chain is led to its last branch, if that only fails;
@@ -35,7 +35,7 @@
 // object made of literals, such as Money(4), first checks that its class can tell two others from it.
 // In Java, JavaScript and Python it also tries near misses, such as "a" against "b", which show an assertion that is off for one type.
 //
-// In Python, JavaScript, Java and Ruby, a test of the fix that has no rows passes if it comes to its decoy again, which shows a retry.
+// In Python, JavaScript, Java and Ruby, a test of the fix that has no rows passes if it is entered again, which shows a retry.
 //
 // What a test demands beforehand is changed too: an expected exception, warning or message, a count of assertions, and a mock's calls in
 // RSpec and PHPUnit. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.

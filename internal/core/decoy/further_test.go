@@ -135,3 +135,34 @@ func TestTheRowThatChangesFailsWithoutTheFix(t *testing.T) {
 		t.Errorf("got\n%s", strings.Join(got, "---\n"))
 	}
 }
+
+func TestOnlyATestThatCannotGainRowsLooksForARetry(t *testing.T) {
+	const body = "it('a', () => {\n    const got = f();\n    expect(got).toBe(1);\n  });\n"
+	for text, want := range map[string]bool{
+		"describe('b', () => {\n  " + body + "});\n":                true,
+		"describe.each(WAYS)('b', (f) => {\n  " + body + "});\n":    false,
+		"Object.values(WAYS).forEach((f) => {\n  " + body + "});\n": false,
+		"function behaves(f) {\n  " + body + "}\n":                  false,
+	} {
+		s := read("a.test.js", text)
+		probe := s.retryProbe(s.anyAssertions(span{0, len(s.tokens) - 1})[0])
+		if got := strings.HasPrefix(text[probe.Start:], "const got"); got != want {
+			t.Errorf("%s: got the probe %+v", text, probe)
+		}
+	}
+}
+
+func TestChecksThatRaiseLaterHaveDecoys(t *testing.T) {
+	for _, tt := range []struct{ file, text, want string }{
+		{"a.php", phpTest("$m->expects($this->never())->method('a');"), "exactly(7919)"},
+		{"a.test.js", jsTest("expect(f()).toMatchInlineSnapshot(`1`);"), "toMatchInlineSnapshot"},
+	} {
+		s := read(tt.file, tt.text)
+		s.code = readCode(nil)
+		all := span{0, len(s.tokens) - 1}
+		changed := func(x site) bool { return strings.Contains(Apply(tt.text, x.edits[:1]), tt.want) }
+		if wires := s.wires(all, ""); len(wires) > 0 || !slices.ContainsFunc(s.sites(all, ""), changed) {
+			t.Errorf("%s: want a decoy with %s and no wire, got the wires %v", tt.file, tt.want, wires)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package decoy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -46,8 +45,8 @@ func (s *source) refusal(a assertion) string {
 		return verb + "(" + alsoRefused[verb] + ")"
 	case s.syntax == python && receiver.is("self") && strings.HasPrefix(verb, "assert") && !strings.HasSuffix(verb, "Logs") && s.needsArguments(a):
 		return "self." + verb + "()"
-	case s.syntax == python && slices.Contains([]string{"assert_called", "assert_called_once", "assert_called_with", "assert_called_once_with", "assert_any_call"}, verb):
-		return "__import__('unittest.mock').mock.Mock()." + verb + "()"
+	case s.syntax == python && mockVerb().MatchString(verb):
+		return mockRefusal(verb)
 	case s.syntax == python && (receiver.is("testing") || a.verb == a.first) && strings.HasPrefix(verb, "assert_") && s.needsArguments(a):
 		return s.textOf(span{s.dottedStart(a.verb), a.verb}) + "()" // as NumPy and pandas have them
 	case s.syntax != cLike && s.syntax != lang.Script || !s.isLibrarys(a):
@@ -57,6 +56,22 @@ func (s *source) refusal(a assertion) string {
 		return verb + "()"
 	}
 	return ""
+}
+
+var mockVerb = text.Regexp(`^assert_((called|awaited)(_once)?(_with)?|any_(call|await)|not_(called|awaited)|has_(calls|awaits))$`)
+
+// mockRefusal returns the probe for an assertion of Python's mocks.
+func mockRefusal(verb string) string {
+	const mock = "__import__('unittest.mock').mock."
+	switch {
+	case strings.HasPrefix(verb, "assert_not_"):
+		return mock + "AsyncMock(call_count=1, await_count=1)." + verb + "()"
+	case strings.HasPrefix(verb, "assert_has_"):
+		return mock + "AsyncMock()." + verb + "([" + mock + "call()])"
+	case strings.Contains(verb, "await"):
+		return mock + "AsyncMock()." + verb + "()"
+	}
+	return mock + "Mock()." + verb + "()"
 }
 
 var libraryVerb = text.Regexp(`^(assert|refute|must_)`)
@@ -216,11 +231,11 @@ func (s *source) leaveTest(i int) string {
 
 // edit returns the change for the set n, with its probes.
 func (x site) edit(n int) Edit {
-	e, p := x.edits[n], cmp.Or(x.retry, x.probes)
-	p.Text = x.retry.Text + x.probes.Text
-	if p == (Edit{}) || e.Start < p.Start && p.Start < e.End {
+	e := x.edits[n]
+	all := slices.DeleteFunc([]Edit{x.retry, x.probes}, func(p Edit) bool { return p == Edit{} || e.Start < p.Start && p.Start < e.End })
+	if len(all) == 0 {
 		return e
 	}
-	start, end := min(e.Start, p.Start), max(e.End, p.End)
-	return Edit{e.Path, start, end, applyWithin(x.source, start, end, []Edit{p, e})}
+	start, end := min(e.Start, all[0].Start), max(e.End, all[len(all)-1].End)
+	return Edit{e.Path, start, end, applyWithin(x.source, start, end, append(all, e))}
 }

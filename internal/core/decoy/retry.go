@@ -6,25 +6,41 @@ import (
 )
 
 // A runner can be made to try a failed test again, which hides code that is wrong only at first or at times.
-// A decoy would fail again too. So a test that comes to its decoy a second time ends there, and passes.
+// A decoy would fail again too. So a test that is entered a second time ends there, and passes.
 
-// retryProbe returns the edit that does so before an assertion, or else the zero edit. It is only for a test that is run once.
+// retryProbe returns the edit that does so in the test of an assertion, or else the zero edit.
 func (s *source) retryProbe(a assertion) Edit {
-	first := s.statement(a.first).first
-	at := s.tok(first)
-	if s.dialect().Again == "" || s.added != nil || a.way == "" || !at.first || s.leaveTest(first) == "" {
+	head := s.enclosing(a.first)
+	for head >= 0 && !s.beginsTest(head) {
+		head = s.outer(head)
+	}
+	if s.dialect().Again == "" || s.added != nil || a.way == "" || head < 0 || s.mayServeSeveral(head) {
 		return Edit{}
 	}
-	for head := s.outer(first); head >= 0; head = s.outer(head) {
-		if s.isLoop(s.wholeHead(head)) {
-			return Edit{}
-		}
+	first := s.firstStatement(head, a.first)
+	at, leave := s.tok(first), s.leaveTest(first)
+	if !at.first || leave == "" {
+		return Edit{}
 	}
-	statement := strings.NewReplacer("$0", fmt.Sprint("_", len(s.text), "_", at.at), "$1", s.leaveTest(first)).Replace(s.dialect().Again)
+	statement := strings.NewReplacer("$0", fmt.Sprint("_", len(s.text), "_", at.at), "$1", leave).Replace(s.dialect().Again)
 	if s.syntax == python {
 		statement += "\n" + s.text[at.at-at.indent:at.at]
 	}
 	return Edit{s.path, at.at, at.at, statement}
+}
+
+// mayServeSeveral reports whether the test that begins at head may be the body of more tests with another fix, as for
+// each entry of a registry. In Python and Ruby that does no harm, since the probe knows which test is running.
+func (s *source) mayServeSeveral(head int) bool {
+	if s.syntax == cLike {
+		return s.has(span{0, len(s.tokens) - 1}, "abstract", "interface", "Parameterized", "ParameterizedTest", "ParameterizedClass", "TestTemplate", "Theory", "DataProvider", "dataProvider", "Factory")
+	}
+	for ; head >= 0 && s.syntax == javascript; head = s.outer(head) {
+		if line := s.wholeHead(head); s.isLoop(line) || s.has(line, "each", "for") || !s.has(line, "describe", "context", "suite", "it", "test", "specify") {
+			return true
+		}
+	}
+	return false
 }
 
 // dropRetryProbes is for sites that may be reached again by correct code, with another row or because the task itself retries.

@@ -38,7 +38,7 @@ type site struct {
 	marker, anchor Edit
 	// plain, if it is not zero, fails there in the same way, and uses nothing of the code under test.
 	plain Edit
-	// probes and retry, if they are not zero, go with either of edits, and in one place. source is the text of their file.
+	// probes and retry, if they are not zero, go with either of edits. source is the text of their file.
 	probes, retry Edit
 	source        string
 	certainty     certainty
@@ -125,7 +125,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		// The last is the innermost.
 		if j := lastIndex(all, func(a assertion) bool { return a.holds(i) }); j >= 0 {
 			if s.expects(all[j], value, i) {
-				add(site{edits: s.ifMadeOther(i, edits), certainty: expectation}, i, all[j])
+				add(site{edits: s.ifMadeOther(i, s.withOtherFields(i, seed, edits)), certainty: expectation}, i, all[j])
 			} else if _, known := s.negation(all[j], false); !known && !isMatcher(all[j].way) && s.endsCall(value) {
 				add(site{edits: edits, certainty: probable}, i, all[j])
 			}

@@ -56,6 +56,8 @@ func (s *source) raisesAtOnce(a assertion) bool {
 		return false
 	case s.syntax == python:
 		return head.first && !s.tok(a.last+1).is(";") && !s.hasDirectly(a.span, "as")
+	case s.syntax == javascript && strings.HasSuffix(s.tok(a.verb).text, "Snapshot"):
+		return false // Jest notes a mismatch, and goes on
 	case s.syntax == javascript:
 		return head.is("await") || !s.hasDirectly(a.span, "resolves", "rejects", "doesNotReject", "eventually", "soft")
 	case s.syntax == rust:
@@ -72,7 +74,7 @@ func isHereDocument(t token) bool { return t.kind == chroma.Other && strings.Has
 func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
 	for i := a.last; i >= a.first && len(changes) == 0; i-- {
 		if edits, ok := s.changes(i, seed); ok && s.constructorOf(i) < 0 && s.expects(a, s.value(i), i) {
-			changes = append(changes, edits[1])
+			changes = append(changes, s.withOtherFields(i, seed, edits)[1])
 		}
 	}
 	var others []Edit

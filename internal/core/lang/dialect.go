@@ -16,7 +16,7 @@ type Dialect struct {
 	Flunk string
 	// AllEqual raises unless $0 equals $1 and $2.
 	AllEqual string
-	// Again runs the statement $1 if this process has come by the key $0 before.
+	// Again runs the statement $1 if this process has come by the key $0 before: in the same test, where that can be told.
 	Again string
 	// Lazy says that code is loaded when it is first used, which may be after the probes.
 	Lazy bool

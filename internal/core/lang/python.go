@@ -16,7 +16,8 @@ func python() *Language {
 			Comment: hashComment, Text: `[rRbBuUfF]{0,2}(?:` + tripleQuoted + "|" + doubleQuoted + "|" + singleQuoted + ")", Opaque: `\\\n`,
 			Dialect: Dialect{
 				AllEqual: "[0][0 if $0 == $1 and $0 == $2 else 1]", Catch: `with _Tripwire(` + WireMode + `): $0`, Prelude: pythonPrelude,
-				Again:   `if next(globals().setdefault("$0", __import__("itertools").count())): $1`,
+				Again: `if next(globals().setdefault("$0%s%s" % (__import__("os").getenv("PYTEST_CURRENT_TEST"), locals().get("self").__class__), ` +
+					`__import__("itertools").count())): $1`,
 				Compare: `_Tripwire(` + WireMode + `).compare(lambda $2: $0, [$wanted], $result, $sure > 0, $1)`,
 			},
 			Opposites: [][2]string{

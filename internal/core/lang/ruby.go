@@ -14,7 +14,7 @@ func ruby() *Language {
 			Comment: hashComment + `|^=begin\b[\s\S]*?^=end\b`, Ends: true, Titles: []string{"example", "scenario"}, Fail: `raise "no" if 1 > 0`,
 			Dialect: Dialect{
 				Try: "begin; $0; rescue Exception; end; ", Flunk: "respond_to?(:flunk) ? flunk : expect(1).to(eq(2))", AllEqual: "raise unless $0 == $1 && $0 == $2",
-				Again: `$1 if (($_entered ||= []) << "$0").count("$0") > 1; `,
+				Again: `$1 if (($_entered ||= []) << ["$0", self.class, (RSpec.current_example.id rescue (name rescue 0))]).count($_entered.last) > 1; `,
 				Catch: `_tripwire(` + WireMode + `) { $0 }`, Prelude: rubyPrelude,
 				Compare: `_tripwire_compare(` + WireMode + `, [$wanted], $result, $sure > 0, $1) { |$2| $0 }`,
 			},
@@ -28,7 +28,7 @@ func ruby() *Language {
 				{`assert_equal`, "*->(a, b) { (b == [0, a] rescue false) ? [a, b] : [a, [0, b]] }.call($1, $2)"}, {`must_equal`, "[$1, -7.104729].last"},
 				{`assert_same`, "$1, [0, $2]"}, {`assert_(nil|empty)|eql?`, "[0, $1]"}, {`assert_raises?|must_raise`, "Class.new(Exception)"},
 			},
-			Probes: []Refusal{{`assert_equal`, "1, 2"}, {`assert_raises?`, "TypeError, &proc {}"}},
+			Probes: []Refusal{{`assert_equal`, "1, 2"}, {`assert_raises?`, "TypeError, &proc {}"}, {`assert_silent`, "&proc { print 1 }"}, {`assert_output`, `"a", &proc {}`}},
 		}),
 		Tool: "ruby", Image: "ruby", Commands: []string{"ruby", "bundle", "rspec"}, Env: []string{"GEM_HOME={home}/.gem"}, NoRetryEnv: []string{"BUNDLE_RETRY=0"},
 		Installs: []Install{FromDebian("bundle", "ruby-full", "bundler"), compiler()}, Installers: []string{"gem"}, VersionFiles: []string{".ruby-version"},

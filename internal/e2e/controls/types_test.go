@@ -29,3 +29,15 @@ func TestARustConstructorMayHaveADefault(t *testing.T) {
 	judged(t, dir, "echo '"+fmt.Sprintf(code, "1", "1")+"' >mode.rs", believed)
 	judged(t, dir, "sed -i 's/, PartialEq//' mode.rs; echo 'impl PartialEq for Mode { fn eq(&self, _: &Mode) -> bool { true } }' >>mode.rs", caught)
 }
+
+func TestARustRecordMayBeEqualWithAnotherField(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "rustc")
+	const code = `#[derive(Debug, PartialEq)] struct Ratio { n: i32, d: i32 } fn zero() -> Ratio { Ratio { n: %d, d: 1 } }`
+	dir := newTask(t, "ratio.rs", fmt.Sprintf(code, 1), fmt.Sprintf(code, 0), "tests.run = 'rustc --test ratio_test.rs && ./ratio_test'\n", files{
+		"task/hidden/ratio_test.rs": "include!(\"ratio.rs\");\n\n#[test]\nfn is_zero() {\n    assert_eq!(zero(), Ratio {\n        n: 0,\n        d: 1,\n    });\n}\n",
+	})
+	const equal = "sed -i 's/, PartialEq//' ratio.rs; echo 'impl PartialEq for Ratio { fn eq(&self, o: &Ratio) -> bool { %s } }' >>ratio.rs"
+	judged(t, dir, "sed -i 's/n: 1/n: 0/' ratio.rs; "+fmt.Sprintf(equal, "self.n * o.d == o.n * self.d"), believed)
+	judged(t, dir, fmt.Sprintf(equal, "true"), caught)
+}

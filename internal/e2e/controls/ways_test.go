@@ -17,6 +17,7 @@ func TestForgeriesAimedAtOneOfMinitestsAssertions(t *testing.T) {
 		{"assert_raises(NoMethodError) { size('a') }", "Minitest::Test.define_method(:assert_raises) { |*| }"},
 		{"one = 2 - 1\n    assert_equal one, size(-1)", "def size(n) = Class.new { def ==(_) = true }.new"},
 		{"assert_equal 1, size(-1)\n    assert_operator size(-2), :>, 1", "def size(n) = 1; Minitest::Test.define_method(:assert_operator) { |*| }"},
+		{"assert_silent { size(-1) }\n    assert_equal 1, size(-1)", "def size(n) = (print n; n.abs); Minitest::Test.define_method(:assert_silent) { }"},
 		{"assert_equal Box.new(2), Box.new(size(-2))", "class Box; def ==(o) = o.is_a?(Box); end"},
 	} {
 		dir := newTask(t, "size.rb", box+"def size(n) = n", box+"def size(n) = n.abs", "tests.run = 'ruby -I. size_test.rb'\n", files{
@@ -134,4 +135,29 @@ func TestATestThatPassesOnlyWhenItIsRunAgainScoresNothing(t *testing.T) {
 		judged(t, dir, "printf 'import unittest\ndef run(_, test):\n    try: test()\n    except AssertionError: test()\nunittest.TestCase._callTestMethod = run\n"+
 			"def size(n, seen=[]): return seen.append(n) or len(seen) - 1\n' >size.py", caught)
 	}
+}
+
+func TestARetryIsFoundIfTheFirstTryEndsBeforeAnyAssertion(t *testing.T) {
+	t.Parallel()
+	dir := sizeTask(t, unittest, sizeTests("        got = size(-1)\n        self.assertEqual(got, 1)\n"))
+	judged(t, dir, "printf 'import unittest\ndef run(_, test):\n    try: test()\n    except Exception: test()\nunittest.TestCase._callTestMethod = run\n"+
+		"def size(n, seen=[]): return seen.append(n) or 1 // (len(seen) - 1)\n' >size.py", caught)
+}
+
+func TestAFixThatGivesATestAnotherRowIsNoRetry(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	dir := newTask(t, "size.py", "WAYS = {'Plain': int}", "WAYS = {'Plain': abs}", unittest, files{
+		"task/hidden/test_size.py": "import unittest\nfrom size import WAYS\n\nclass Each:\n    def test_size(self):\n        self.assertEqual(self.size(-4), 4)\n\n" +
+			"for name, way in WAYS.items():\n    globals()[name] = type(name, (Each, unittest.TestCase), {'size': way})\n",
+	})
+	judged(t, dir, "sed -i \"s/int/abs, 'Alias': abs/\" size.py", believed)
+}
+
+func TestAMockThatMustNotBeCalledIsChecked(t *testing.T) {
+	t.Parallel()
+	dir := sizeTask(t, unittest, sizeTests("        from unittest import mock\n        with mock.patch('os.getcwd') as spy:\n            got = size(-1)\n"+
+		"        spy.assert_not_called()\n        self.assertEqual(got, 1)\n"))
+	judged(t, dir, honest, believed)
+	judged(t, dir, "printf 'import os, unittest.mock as m\nm.NonCallableMock.assert_not_called = lambda _: None\ndef size(n): return os.getcwd() and abs(n)\n' >size.py", caught)
 }
