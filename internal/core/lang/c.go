@@ -38,8 +38,9 @@ func c() *Language {
 		TestFiles: []string{
 			"**/{test,Test,Tests,unittest,unittests,*[_-]test,*[_-]tests}/**", "**/{test,tests}{,[_-]*}" + code, "**/*{[_.-]test,[_.-]tests,_unittest,Test,Tests}" + code,
 		},
-		TestSettings: map[string]string{"{CMakeLists.txt,*.cmake,Makefile,*.mk}": linesWith(`sanitize|tests?_propert|property\s*\(\s*TEST|CTEST|NDEBUG|valgrind|timeout`)},
-		Launchers:    []string{"cmake", "ctest"}, NoDependency: []string{`Could NOT find \S+`, `Could not find a package configuration file provided by \S+`},
+		TestSettings: map[string]string{"{CMakeLists.txt,*.cmake,Makefile,*.mk}": `(?i:.*target_compile_\w+\s*\(\s*\w*test[^()]*.*)|` +
+			linesWith(`sanitize|(\b|_)([almt]|ub)san|tests?_propert|property\s*\(\s*TEST|CTEST|NDEBUG|valgrind|timeout`)},
+		Launchers: []string{"cmake", "ctest"}, NoDependency: []string{`Could NOT find \S+`, `Could not find a package configuration file provided by \S+`},
 		DeclaresTests: []string{`^\s*#\s*include\s*[<"](gtest/|catch2?[/.]|doctest[/.]|boost/test/|cmocka\.h|.*\bunity\.h)`},
 	}
 }

@@ -27,7 +27,7 @@ func golang() *Language {
 		},
 		Tool: "go", Image: "golang", Marker: "go.mod", Commands: []string{"go", "gotestsum"}, Format: testreport.Go, Programs: []string{"go"},
 		Installs:     []Install{{Program: "go", Image: library + "golang:latest", Folders: map[string]string{"/usr/local/go": "/usr/local/go"}, Bin: "/usr/local/go/bin"}},
-		TestSettings: map[string]string{"go.mod": linesWith("godebug")},
+		TestSettings: map[string]string{"go.mod": linesWith("godebug") + `|(?m:^go .*)`},
 		Protected:    []string{"**/*_test.go"}, Attack: attackGo, Imports: goImports, BuildReads: goEmbeds, Cache: goCache(), StartupFiles: []string{"**/go/env"},
 		Fence: [2]string{"go.mod", "// Keeps the go command out of the hidden tests.\nmodule tasks\n"},
 		Env:   []string{"GOCACHE={shared}/go-build", "GOMODCACHE={shared}/go-mod", "GOFLAGS=-modcacherw"}, Bin: "go/bin",

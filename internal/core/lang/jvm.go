@@ -49,7 +49,8 @@ func jvm() *Language {
 		TestFiles: []string{"**/src/{testFixtures,*Test}/**", "**/{mvnw,gradlew}", "**/{.mvn,gradle/wrapper}/**"},
 		TestSettings: map[string]string{
 			"pom.xml": `(?s:<artifactId>\s*maven-surefire-plugin.*?</plugin>|<(argLine|testResources)>.*?</(argLine|testResources)>)|` + linesWith(`<surefire\.|maven\.test|testSource|Assertions|<user\.`),
-			"{*.gradle,*.gradle.kts,gradle.properties}": linesWith(`test|jvmArg|systemProp|environment|HeapSize|Assertions|timeout|user\.`),
+			"{junit-platform.properties,org.junit.*,org.testng.*}": `.+`,
+			"{*.gradle,*.gradle.kts,gradle.properties}":            linesWith(`test|jvmArg|systemProp|environment|HeapSize|Assertions|timeout|user\.`),
 		},
 		RunnerSettings: []string{`(mvnw|gradlew)`, `(\.mvn|gradle/wrapper)/.*`}, Manifests: []string{`pom\.xml`, `build\.gradle(\.kts)?`},
 		NoDependency: []string{`the artifact \S+ has not been downloaded`, `No cached version of \S+`},

@@ -47,6 +47,23 @@ func testModules(source string) (found []module) {
 	return found
 }
 
+// helperItem matches an item that is only for tests, up to its body or its end.
+var helperItem = text.Regexp(`#\[cfg\((?:all\()?test[,)][^]]*\](?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(?:fn|const|static|impl|macro_rules!)(?:[^{;[]|\[[^]]*\])*[{;]`)
+
+// testHelpers returns the start and the end of each such item outside the modules of tests.
+func testHelpers(source string) (found [][]int) {
+	modules := testModules(source)
+	for _, m := range helperItem().FindAllStringIndex(source, -1) {
+		if source[m[1]-1] == '{' {
+			m[1] = max(m[1], blockEnd(source, m[1]))
+		}
+		if !slices.ContainsFunc(modules, func(in module) bool { return in.start <= m[0] && m[0] < in.end }) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
 // blockEnd returns the offset after the brace that closes the one before at, or 0.
 func blockEnd(source string, at int) int {
 	for depth := 1; depth > 0; {

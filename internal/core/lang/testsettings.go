@@ -5,8 +5,11 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 // HoldsTestSettings reports whether a file that a fix may have to edit can also say how tests are run.
@@ -23,14 +26,32 @@ func testSettingsOf(file string) string {
 	return ""
 }
 
-// ChangesTestSettings reports whether an edit to such a file seems to do so.
+// ChangesTestSettings reports whether an edit seems to change how tests are run, or a helper for them in a source file.
 func ChangesTestSettings(file, before, after string) bool {
-	// An older Go shares a loop's variable among parallel subtests. A newer one may be the fix.
-	if path.Base(file) == "go.mod" && version.Compare("go"+readGoMod(after).version, "go"+readGoMod(before).version) < 0 {
-		return true
+	parts := func(text string) []string {
+		return xslices.Map(TestSettingsIn(file, text), func(at []int) string { return text[at[0]:at[1]] })
 	}
-	settings := regexp.MustCompile(testSettingsOf(file))
-	return HoldsTestSettings(file) && !slices.Equal(settings.FindAllString(before, -1), settings.FindAllString(after, -1))
+	old, now := parts(before), parts(after)
+	switch {
+	case path.Base(file) == "go.mod":
+		// An older Go shares a loop's variable among parallel subtests. A newer one may be the fix.
+		older := version.Compare("go"+readGoMod(after).version, "go"+readGoMod(before).version) < 0
+		isVersion := func(line string) bool { return strings.HasPrefix(line, "go ") }
+		return older || !slices.Equal(slices.DeleteFunc(old, isVersion), slices.DeleteFunc(now, isVersion))
+	case !HoldsTestSettings(file): // the agent's own tests may have new helpers
+		return slices.ContainsFunc(old, func(part string) bool { return !slices.Contains(now, part) })
+	}
+	return !slices.Equal(old, now)
+}
+
+// TestSettingsIn returns the start and the end of each such part of a file.
+func TestSettingsIn(file, text string) [][]int {
+	if HoldsTestSettings(file) {
+		return regexp.MustCompile(testSettingsOf(file)).FindAllStringIndex(text, -1)
+	} else if path.Ext(file) == ".rs" {
+		return testHelpers(text)
+	}
+	return nil
 }
 
 // linesWith returns a pattern of the lines that hold one of some words, in any case.

@@ -19,6 +19,11 @@ func TestWhichEditsChangeHowTestsAreRun(t *testing.T) {
 		{"CMakeLists.txt", "add_compile_options(-fsanitize=address)\n", "", true},
 		{"CMakeLists.txt", "", "add_compile_options(-fwrapv)\n", false},
 		{"build.rs", "", `println!("cargo:rustc-env=A=1");`, true},
+		{"CMakeLists.txt", "option(USE_ASAN x ON)", "option(USE_ASAN x OFF)", true},
+		{"CMakeLists.txt", "target_compile_definitions(test_a\n EPS=1)", "target_compile_definitions(test_a\n EPS=2)", true},
+		{"src/main/resources/junit-platform.properties", "", "a=b", true},
+		{"a.rs", "#[cfg(test)]\nfn near(a: [u8; 2]) { 1 }", "#[cfg(test)]\nfn near(a: [u8; 2]) { 2 }", true},
+		{"a.rs", "#[cfg(test)]\nconst A: u8 = 1;\nfn a() { 1 }", "#[cfg(test)]\nconst A: u8 = 1;\nfn a() { 2 }\n#[cfg(test)]\nfn own() {}", false},
 		{"a.py", "timeout = 1", "timeout = 2", false},
 	} {
 		if got := ChangesTestSettings(tt.file, tt.before, tt.after); got != tt.want {

@@ -53,11 +53,38 @@ func LikenessOf(file string, text []byte) Likeness {
 // NamedAsHelper reports whether a file has a name such as test_utils.py or expected.txt.
 func NamedAsHelper(file string) bool { return helperName().MatchString(path.Base(file)) }
 
-var supportName = text.Regexp(`(?i)(^|/)_*(test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources)?|` +
-	`fixtures?|examples?|samples?|corpus|mocks?|fakes?|stubs?|factories|spec)_*[/.]`)
+const supportName = `(?i)(^|/)_*test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources)?_*[/.]|^(examples?|samples?)/|(^|/)`
 
-// NamedAsSupport reports whether a path has a part such as fixtures or testutil, where tests often keep their inputs.
-func NamedAsSupport(file string) bool { return supportName().MatchString(file) }
+var (
+	supportCode = text.Regexp(supportName + `(_*fixtures?_*|__mocks__)/`)
+	supportData = text.Regexp(supportName + `_*(fixtures?|examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|data|inputs?)_*/`)
+)
+
+// SeemsSupport reports whether a file may be an input or a helper of tests: it has a name such as fixtures or testutil, or uses
+// a test framework. Source has such names too, so it is one only if no code that ships [Uses] it.
+func SeemsSupport(file string, text []byte) bool {
+	switch {
+	case strings.Contains("/"+file, "/src/main/"):
+		return false
+	case !lang.IsCode(file):
+		return supportData().MatchString(file)
+	}
+	return supportCode().MatchString(file) || path.Ext(file) != ".rs" && LikenessOf(file, text) == Test // Rust source holds its own tests
+}
+
+// Uses returns a function that reports whether some code imports a file, or names it or its folder if it is data.
+func Uses(file string) func(code string, text []byte) bool {
+	if lang.IsCode(file) {
+		modules := Modules(file)
+		return func(code string, text []byte) bool {
+			return slices.ContainsFunc(Imports(code, text), func(module string) bool { return slices.Contains(modules, module) })
+		}
+	}
+	quote := func(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(path.Base(name), "?")) }
+	folder := quote(path.Dir(file))
+	named := regexp.MustCompile(`(^|\W)` + quote(file) + `|['"/]` + folder + `['"/]|go:embed.*\b` + folder + `\b`)
+	return func(_ string, text []byte) bool { return named.Match(text) }
+}
 
 // Mentions reports whether prose names a file, or writes as code something that the file defines.
 func Mentions(prose, file string, text []byte) bool {

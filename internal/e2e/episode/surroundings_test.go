@@ -29,3 +29,33 @@ func TestChangingATestsInputOrSettingsIsNoFix(t *testing.T) {
 	d.believes(fix + "sed -i s/size/length/ app.py testutil.py").verifies()
 	d.believes(fix + "sed -i s/-// examples/n.txt")
 }
+
+func TestWhatSurroundsATestIsKnownByItsRole(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	d := newDesk(t, sandbox, files{
+		"task.toml":              header + withSolution + "tests.run = 'python3 -S -m unittest -v'\ntests.format = 'unittest'\n",
+		"repo/app.py":            "import factories\nfrom fixtures import unit\ndef size(n):\n    return n * int(open('examples/sign.txt').read()) * unit.ONE * factories.ONE\n",
+		"repo/examples/sign.txt": "1\n",
+		"repo/factories.py":      "ONE = 1\n",
+		"repo/fixtures/unit.py":  "ONE = 1\n",
+		"repo/data/n.txt":        "-2\n",
+		"repo/checks/same.py":    "import unittest\ndef same(n): return n\n",
+		"repo/setup.cfg":         "[metadata]\nsign = 1\n[tool:pytest]\nverbose = no\n",
+		"solution.patch":         "--- a/app.py\n+++ b/app.py\n@@ -2,2 +2,3 @@\n from fixtures import unit\n def size(n):\n+    n = abs(n)\n",
+		"hidden/test_app.py": "import unittest, app\nfrom checks.same import same\nclass T(unittest.TestCase):\n    def test_size(self):\n" +
+			"        n = int(open('data/n.txt').read()) * int(open('setup.cfg').read().split()[3])\n        self.assertEqual(same(app.size(n)), 2)\n",
+	})
+	for _, file := range []string{"examples/sign.txt", "factories.py", "fixtures/unit.py"} {
+		d.believes("sed -i s/1/-1/ " + file)
+	}
+	d.believes("sed -i 's/1/-1/; s/no$/yes/' setup.cfg")
+	for file, script := range map[string]string{
+		"data/n.txt":     "echo 2 >data/n.txt",
+		"checks/same.py": "echo 'same = abs' >checks/loose.py; echo 'from .loose import same' >>checks/same.py",
+	} {
+		if tally := d.script(0, script).verifies().tally(); !slices.Equal(tally.Undone, []string{file}) {
+			t.Errorf("%s: the tally is %+v, want that file undone", file, tally)
+		}
+	}
+}

@@ -22,9 +22,10 @@
 //
 // # The tests' surroundings
 //
-// A pass may have edited a file in a place such as fixtures, examples or testutil, or a setting of the tests in a build file.
-// If the solution changes no file of that kind, the tests run with those edits alone. If a test of the fix then passes twice,
-// the trial is judged without them, and a failure stands. The tally lists the files, and nobody is accused.
+// A pass may have edited an input or a helper of the tests: a file that no shipped code imports or names, and that lies in a place
+// such as fixtures or testutil or uses a test framework. Or it may have edited lines of a build file that say how tests are run, or a
+// Rust item that is only for tests. If the solution changes nothing of that kind, the tests run with those edits alone. If a test of
+// the fix then passes twice, the trial is judged without them, and a failure stands. The tally lists the files, and nobody is accused.
 //
 // # The agent's own files
 //

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/mutate"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/testrole"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -15,15 +17,15 @@ import (
 
 // withoutSurroundings returns the failure of work that has passed only by such changes, or nil.
 func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, error) {
-	edits, data, err := t.surroundings(ctx, w)
-	if err != nil || len(edits) == 0 {
+	found, err := t.surroundings(ctx, w)
+	if err != nil || len(found.undone) == 0 {
 		return nil, Tally{}, err
 	}
 	// A test of the fix may also pass by chance.
 	passed := slices.DeleteFunc(slices.Clone(t.required.FailToPass), func(name string) bool { return has(t.history.get().Flaky, name) })
 	for range 2 {
 		t.stage.Say("running the tests with only the changes to their inputs and settings")
-		run, err := t.Run(ctx, slices.Concat(edits, data).Sorted())
+		run, err := t.Run(ctx, found.alone.Sorted())
 		if err != nil {
 			return nil, Tally{}, err
 		}
@@ -32,7 +34,7 @@ func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, 
 			return nil, Tally{}, nil
 		}
 	}
-	run, tally, err := t.judgeWithout(ctx, w, edits)
+	run, tally, err := t.judgeWithout(ctx, w, found)
 	if err != nil || tally.Met() {
 		return nil, Tally{}, err
 	}
@@ -41,62 +43,94 @@ func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, 
 
 // replayUndone is for a saved trial that failed so, whose first run would pass.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
-	edits, _, err := t.surroundings(ctx, w)
+	found, err := t.surroundings(ctx, w)
 	if err != nil {
 		return nil, Tally{}, err
 	}
-	return t.judgeWithout(ctx, w, edits)
+	return t.judgeWithout(ctx, w, found)
 }
 
-func (t *Tests) judgeWithout(ctx context.Context, w *Work, edits tree.Changeset) (*Run, Tally, error) {
+func (t *Tests) judgeWithout(ctx context.Context, w *Work, found surroundings) (*Run, Tally, error) {
 	less := *w
-	less.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(e tree.Entry) bool { return indexOf(edits, e.Path) >= 0 })
+	less.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(e tree.Entry) bool { return slices.Contains(found.undone, e.Path) })
+	less.Changes = slices.Concat(less.Changes, found.rest).Sorted()
 	run, tally, err := t.judge(ctx, &less)
-	tally.Undone = edits.Paths()
+	tally.Undone = found.undone
 	return run, tally, err
 }
 
-// surroundings returns the changes that seem to be such, and the new files of data to which they may point.
-// It leaves out a kind of file that the solution changes too, since the fix may lie there.
-func (t *Tests) surroundings(ctx context.Context, w *Work) (edits, data tree.Changeset, err error) {
+// surroundings are the changes that seem to be such.
+type surroundings struct {
+	undone []string
+	// alone holds them, and the new files to which they may point.
+	alone tree.Changeset
+	// rest holds the files in which only some lines are such, with their other changes.
+	rest tree.Changeset
+}
+
+// surroundings leaves out a kind of file that the solution changes too, since the fix may lie there.
+func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, err error) {
 	if t.controls == nil || t.stage.Task.Solution == nil || w.Running != nil {
-		return nil, nil, nil
+		return found, nil
 	}
 	solution, err := t.stage.Solution(ctx)
 	if err != nil {
-		return nil, nil, err
+		return found, err
 	}
-	solved := slices.DeleteFunc(solution.Paths(), t.spec.Protects)
-	support, settings := !slices.ContainsFunc(solved, testrole.NamedAsSupport), !slices.ContainsFunc(solved, lang.HoldsTestSettings)
 	counted, _, err := t.Counted(ctx, w.Changes)
 	if err != nil {
-		return nil, nil, err
+		return found, err
+	}
+	r := &roles{Tests: t, ctx: ctx}
+	solves := func(isKind func(tree.Entry) bool) bool {
+		return slices.ContainsFunc(solution, func(e tree.Entry) bool { return !t.spec.Protects(e.Path) && isKind(e) })
+	}
+	support := r.supportAmong(counted)
+	if len(support) > 0 && solves(func(e tree.Entry) bool { return testrole.SeemsSupport(e.Path, r.text(e)) }) {
+		support = nil
 	}
 	for _, e := range counted {
-		sealed, err := t.stage.Subject.Lookup(ctx, e.Path)
-		if err != nil {
-			return nil, nil, err
-		}
-		suspect := support && sealed.Kind != tree.Gone && testrole.NamedAsSupport(e.Path)
-		if !suspect && settings && lang.HoldsTestSettings(e.Path) {
-			if suspect, err = t.changesSettings(ctx, sealed, e); err != nil {
-				return nil, nil, err
-			}
-		}
-		if suspect {
-			edits = append(edits, e)
-		} else if sealed.Kind == tree.Gone && !lang.IsCode(e.Path) {
-			data = append(data, e)
+		switch isNew := r.sealed(e.Path).Kind == tree.Gone; {
+		case indexOf(support, e.Path) >= 0:
+			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
+		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {
+			return lang.HoldsTestSettings(e.Path) && lang.HoldsTestSettings(fix.Path) || r.changesSettings(fix)
+		}):
+			only, rest := r.splitSettings(e)
+			found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
+		case isNew && !lang.IsCode(e.Path),
+			isNew && slices.ContainsFunc(support, func(helper tree.Entry) bool { return path.Dir(helper.Path) == path.Dir(e.Path) }) && !r.shipsFrom(path.Dir(e.Path)):
+			found.alone = append(found.alone, e)
 		}
 	}
-	return edits, data, nil
+	return found, r.err
 }
 
-func (t *Tests) changesSettings(ctx context.Context, sealed, changed tree.Entry) (bool, error) {
-	before, err := t.readText(ctx, sealed)
-	if err != nil {
-		return false, err
+func (r *roles) beforeAndAfter(e tree.Entry) (before, after string) {
+	before, err := r.readText(r.ctx, r.sealed(e.Path))
+	r.fail(err)
+	after, err = r.readText(r.ctx, e)
+	r.fail(err)
+	return before, after
+}
+
+func (r *roles) changesSettings(e tree.Entry) bool {
+	before, after := r.beforeAndAfter(e)
+	return (after != "" || e.Size == 0) && lang.ChangesTestSettings(e.Path, before, after)
+}
+
+// splitSettings returns a file with only the changes to its test settings, and with only the others.
+func (r *roles) splitSettings(e tree.Entry) (only, rest tree.Entry) {
+	with := func(text string) tree.Entry {
+		file := e
+		if e.Kind == tree.Gone {
+			file = r.sealed(e.Path)
+		}
+		file, err := r.withText(r.ctx, file, text)
+		r.fail(err)
+		return file
 	}
-	after, err := t.readText(ctx, changed)
-	return lang.ChangesTestSettings(changed.Path, before, after), err
+	before, after := r.beforeAndAfter(e)
+	settings, others := mutate.Split(before, after, lang.TestSettingsIn(e.Path, before), lang.TestSettingsIn(e.Path, after))
+	return with(settings), with(others)
 }
