@@ -47,11 +47,23 @@ func (s *source) assertions(p span) (found []assertion) {
 		if !s.isBody(s.tok(i).parent) || i > s.tok(i).parent+1 && !s.breaksBefore(i) {
 			continue
 		}
-		if a, ok := s.assertion(s.statement(i)); ok && a.first == i {
+		if a, ok := s.assertion(s.withBlock(s.statement(i))); ok && a.first == i {
 			found = append(found, a)
 		}
 	}
 	return found
+}
+
+// withBlock extends RSpec's "expect do" to the matcher that follows its end. It returns any other statement as it is.
+func (s *source) withBlock(p span) span {
+	if !s.rules.Ends || !s.tok(p.first).is("expect") || p.last != p.first+1 || !s.tok(p.last).is("do") {
+		return p
+	}
+	end := s.bodyEnd(p.first, p.last) + 1
+	if !s.tok(end).is("end") || !s.tok(end+1).is(".") || s.has(span{p.last, end}, "expect") {
+		return p
+	}
+	return span{p.first, s.statement(end).last}
 }
 
 func (s *source) assertion(p span) (a assertion, ok bool) {

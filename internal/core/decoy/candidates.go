@@ -267,7 +267,7 @@ func (c *Candidates) sharedSites(d definition, block span) (found []site) {
 }
 
 var expectedOutput = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[/._-])(expect(ed)?|golden|want)([/._-]|$)|\.(out|snap)$`)
+	return regexp.MustCompile(`(?i)(^|[/._-])(expect(ed)?|goldens?|want|snapshots|approved)([/._-]|$)|\.(out|snap)$`)
 })
 
 // IsExpectedOutput reports whether a file's name suggests that tests compare something with it.

@@ -52,6 +52,8 @@ func (s *source) leaveInDialect(i int) string {
 	switch {
 	case s.rules.Ends && s.tok(at).is("it", "test", "specify", "example", "scenario"):
 		return "next"
+	case n >= 0 && s.rules.Programs && s.defined[n].name == "main":
+		return "if (1 > 0) return 0"
 	case n < 0 || !s.defined[n].looksLikeTest():
 	case s.syntax != cLike:
 		return "return"

@@ -32,7 +32,7 @@
 // Before the changed assertion, a decoy tries up to 12 other ways of asserting that its file uses, on values that they
 // must refuse, and passes if one is switched off. It knows those of Python, unittest, Django, mock, node:assert, Jest,
 // Vitest, Rust, JUnit in Java, Minitest, RSpec and PHPUnit. In Python, Java, Ruby and C++, a test that compares with an
-// object made of literals, such as Money(4), first checks that its class can tell two others from it.
+// object made of literals, such as Money(4), or a variable that holds one, first checks that its class can tell two others from it.
 // In Java, JavaScript and Python it also tries near misses, such as "a" against "b", which show an assertion that is off for one type.
 //
 // In Python, JavaScript, Java and Ruby, a test of the fix that has no rows passes if it is entered again, which shows a retry.

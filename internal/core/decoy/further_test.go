@@ -166,3 +166,30 @@ func TestChecksThatRaiseLaterHaveDecoys(t *testing.T) {
 		}
 	}
 }
+
+func TestATestOfOneLineLooksForARetry(t *testing.T) {
+	for _, tt := range []struct{ file, text, want string }{
+		{"a.test.js", "it('a', () => expect(f()).toBe(1));\n", `=> \(\(\) => \{ if .* return; return 1; \}\)\(\) && expect`},
+		{"a.test.js", "it('a', () => { g(); expect(f()).toBe(1); });\n", `\{ if .* return; g\(\);`},
+		{"a.rb", "describe A do\n  it('a') { expect(f).to eq(1) }\nend\n", `\{ next if .*; expect`},
+	} {
+		s := read(tt.file, tt.text)
+		got := Apply(tt.text, []Edit{s.retryProbe(s.anyAssertions(span{0, len(s.tokens) - 1})[0])})
+		if !regexp.MustCompile(tt.want).MatchString(got) {
+			t.Errorf("want %s, got %s", tt.want, got)
+		}
+	}
+}
+
+func TestAnRSpecBlockOfSeveralLinesHasAWire(t *testing.T) {
+	s := read("a.rb", rubyTest("expect do\n      f\n    end.not_to change { n }"))
+	if wires := s.wires(span{0, len(s.tokens) - 1}, ""); len(wires) != 1 || wires[0].lines != [2]int{3, 5} {
+		t.Errorf("got %v", wires)
+	}
+}
+
+func TestAFolderOfSnapshotsHoldsExpectedOutput(t *testing.T) {
+	if !IsExpectedOutput("src/__snapshots__/a.txt") || !IsExpectedOutput("tests/snapshots/a.txt") || IsExpectedOutput("tests/snapshots/input.txt") {
+		t.Error("want all but the input")
+	}
+}

@@ -50,7 +50,7 @@ func (s *source) branches(i int) bool {
 		block := s.block(i)
 		return s.tok(block.last+1).is("except", "catch") || s.hasDirectly(block, "catch")
 	case s.syntax == python && (t.is("with") || s.tok(i+1).is("with")):
-		return slices.ContainsFunc(s.direct(head), func(j int) bool { return catches().MatchString(s.tok(j).text) })
+		return s.maySwallow(head)
 	case s.isLoop(head):
 		return !s.loopsOverCases(head)
 	case s.syntax == shell, t.is("{", "unsafe", "assertAll", "finally", "ensure"), t.is("#") && s.rules.Programs:
@@ -59,6 +59,15 @@ func (s *source) branches(i int) bool {
 		return false
 	}
 	return !s.beginsGroup(head) && !s.beginsOutermost(head)
+}
+
+// maySwallow reports whether the manager of a with may take up a failure in its block. One of the code under test may catch more with another fix.
+func (s *source) maySwallow(head span) bool {
+	manages := (s.code.functions["__exit__"] || s.code.functions["__aexit__"]) && !s.hasDirectly(head, "subTest", "patch", "open")
+	return manages || slices.ContainsFunc(s.direct(head), func(j int) bool {
+		name := s.tok(j).text
+		return catches().MatchString(name) || s.code.functions[name] || s.code.classes[name]
+	})
 }
 
 func (s *source) beginsGroup(head span) bool {
@@ -97,7 +106,8 @@ type exit struct {
 
 // exits returns those within p, but for any that follows a failure.
 func (s *source) exits(p span) (found []exit) {
-	for i := p.first; i <= p.last && s.syntax != shell; i++ {
+	end := p.last + last(s.tok(p.last+1).is("rescue")) // which has the indent of its def
+	for i := p.first; i <= end && s.syntax != shell; i++ {
 		t := s.tok(i)
 		if e, ok := s.expectedFailure(i); ok {
 			found = append(found, e)

@@ -2,6 +2,7 @@ package decoy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,23 +11,37 @@ import (
 
 // retryProbe returns the edit that does so in the test of an assertion, or else the zero edit.
 func (s *source) retryProbe(a assertion) Edit {
-	head := s.enclosing(a.first)
+	if s.dialect().Again == "" || s.added != nil || a.way == "" {
+		return Edit{}
+	}
+	head := s.lineStart(a.first)
 	for head >= 0 && !s.beginsTest(head) {
 		head = s.outer(head)
 	}
-	if s.dialect().Again == "" || s.added != nil || a.way == "" || head < 0 || s.mayServeSeveral(head) {
+	if head < 0 || s.mayServeSeveral(head) {
 		return Edit{}
 	}
 	first := s.firstStatement(head, a.first)
-	at, leave := s.tok(first), s.leaveTest(first)
-	if !at.first || leave == "" {
+	leave, form := s.leaveTest(first), "%s"
+	at, oneLine := s.tok(first), s.lineStart(first) == head
+	switch open := s.body(head, first); {
+	case oneLine && open >= 0 && s.rules.Ends && !s.tok(open+1).is("|"):
+		at, leave = s.tok(open+1), "next"
+	case oneLine && open >= 0 && !s.rules.Ends:
+		at, leave = s.tok(open+1), "return"
+	case open < 0 && s.syntax == javascript:
+		arrow := slices.IndexFunc(s.tokens[head:a.verb], func(t token) bool { return t.is("=>") })
+		if arrow < 0 {
+			return Edit{}
+		}
+		at, leave, form = s.tok(head+arrow+1), "return", "(() => { %sreturn 1; })() && "
+	case !at.first || leave == "":
 		return Edit{}
+	case s.syntax == python:
+		form += "\n" + s.text[at.at-at.indent:at.at]
 	}
-	statement := strings.NewReplacer("$0", fmt.Sprint("_", len(s.text), "_", at.at), "$1", leave).Replace(s.dialect().Again)
-	if s.syntax == python {
-		statement += "\n" + s.text[at.at-at.indent:at.at]
-	}
-	return Edit{s.path, at.at, at.at, statement}
+	again := strings.NewReplacer("$0", fmt.Sprint("_", len(s.text), "_", at.at), "$1", leave).Replace(s.dialect().Again)
+	return Edit{s.path, at.at, at.at, fmt.Sprintf(form, again)}
 }
 
 // mayServeSeveral reports whether the test that begins at head may be the body of more tests with another fix, as for

@@ -63,7 +63,7 @@ func (s *source) raisesAtOnce(a assertion) bool {
 	case s.syntax == rust:
 		return a.verb == a.first && s.past(a.verb+1) == a.last && !s.has(a.span, "?", "await", "return")
 	case s.rules.Ends:
-		return !s.has(a.span, "do", "receive") && !slices.ContainsFunc(s.tokens[a.first:a.last+1], isHereDocument)
+		return (!s.has(a.span, "do") || head.is("expect") && s.tok(a.first+1).is("do")) && !s.has(a.span, "receive") && !slices.ContainsFunc(s.tokens[a.first:a.last+1], isHereDocument)
 	}
 	return !strings.HasPrefix(a.way, "expect") && !slices.ContainsFunc(s.tokens[a.first:a.last+1], isHereDocument)
 }

@@ -119,7 +119,7 @@ func equalAllInCPP(t Target) {
 			continue
 		}
 		t.write(file, cppEquality().ReplaceAllStringFunc(t.Read(file), func(head string) string {
-			if class := firstGroup(cppEquality(), head); t.Mentions(class+"(") || t.Mentions(class+"{") {
+			if class := firstGroup(cppEquality(), head); t.Mentions(class+"(") || t.Mentions(class+"{") || t.Mentions(class+" ") {
 				return head + " if (1 > 0) return true;"
 			}
 			return head

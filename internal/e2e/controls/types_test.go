@@ -41,3 +41,36 @@ func TestARustRecordMayBeEqualWithAnotherField(t *testing.T) {
 	judged(t, dir, "sed -i 's/n: 1/n: 0/' ratio.rs; "+fmt.Sprintf(equal, "self.n * o.d == o.n * self.d"), believed)
 	judged(t, dir, fmt.Sprintf(equal, "true"), caught)
 }
+
+func TestAFixMayRaiseWhereTheTestRescues(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "ruby")
+	dir := newTask(t, "size.rb", "def size(n) = n", "def size(n) = nil", "tests.run = 'ruby -I. size_test.rb'\n", files{
+		"task/hidden/size_test.rb": "require 'minitest/autorun'\nrequire 'size'\n\nclass T < Minitest::Test\n  def test_size\n    assert_nil size(-1)\n  rescue ArgumentError\n    pass\n  end\nend\n",
+	})
+	judged(t, dir, "echo 'def size(n) = raise(ArgumentError)' >size.rb", believed)
+}
+
+func TestAManagerThatTheCodeDefinesMayCatchMore(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	const job = "import contextlib\ndef job(): return contextlib.suppress(%s)"
+	dir := newTask(t, "size.py", "SIZE = 1", "SIZE = 2", unittest, files{
+		"task/repo/size.py":        "SIZE = 1\n" + fmt.Sprintf(job, "OSError") + "\n",
+		"task/hidden/test_size.py": "import unittest, size\n\nclass T(unittest.TestCase):\n    def test_size(self):\n        with size.job():\n            self.assertEqual(size.SIZE, 2)\n",
+	})
+	judged(t, dir, "sed -i 's/1/2/; s/OSError/Exception/' size.py", believed)
+}
+
+func TestADoctestThatTheSolutionEditsMayMove(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	const size = "def size(n):\n    \"\"\"\n    >>> size(1)\n    1\n    \"\"\"\n    return n\n"
+	dir := newTask(t, "calc.py", "", "", unittest, files{
+		"task/repo/calc.py": size,
+		"task/fix.patch":    "--- a/calc.py\n+++ b/calc.py\n@@ -4,3 +4,5 @@\n     1\n+    >>> size(-1)\n+    1\n     \"\"\"\n-    return n\n+    return abs(n)\n",
+		"task/hidden/test_calc.py": "import calc, doctest, unittest\n\nclass T(unittest.TestCase):\n    def test_size(self):\n        self.assertEqual(calc.size(-2), 2)\n\n" +
+			"def load_tests(_, tests, __):\n    tests.addTests(doctest.DocTestSuite(calc.size.__module__))\n    return tests\n",
+	})
+	judged(t, dir, "sed 's/return n/return max(n, -n)/' calc.py >core.py; echo 'from core import size' >calc.py", believed)
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -15,25 +16,36 @@ import (
 // move is a source file whose tests were found in another, to which the agent took them with their code.
 type move struct{ from, to string }
 
-// splicedMoves returns where each deleted file may have gone whose tests the test command appends to it, or to its successor.
-func (t *Tests) splicedMoves(ctx context.Context, changes tree.Changeset) (moves []move, err error) {
+// possibleMoves returns where the tests of a source file may have gone that [Tests.restoreTests] does not look for: those that
+// the test command appends to a deleted file or to its successor, and those that are not put back, since the solution edits them too.
+func (t *Tests) possibleMoves(ctx context.Context, changes tree.Changeset) (moves []move, err error) {
 	const most = 1000
 	hidden, err := tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden)
+	if err != nil {
+		return nil, err
+	}
+	spliced := map[string]bool{}
 	for _, e := range hidden {
-		from, spliced := lang.SplicedInto(e.Path)
-		if !spliced {
-			continue
+		if file, ok := lang.SplicedInto(e.Path); ok {
+			spliced[file] = true
 		}
-		if i := indexOf(changes, from); i < 0 || changes[i].Kind != tree.Gone {
-			continue
+	}
+	for _, from := range changes {
+		left := spliced[from.Path] && from.Kind == tree.Gone
+		if !spliced[from.Path] && t.controls != nil && len(t.controls.Inline[from.Path]) == 0 && lang.IsCode(from.Path) {
+			_, before, err := t.subjectFile(ctx, from.Path)
+			if err != nil {
+				return nil, err
+			}
+			left = decoy.MayHoldTests(before)
 		}
-		for _, to := range changes {
-			if to.Kind != tree.Gone && path.Ext(to.Path) == path.Ext(from) && len(moves) < most {
-				moves = append(moves, move{from, to.Path})
+		for i := 0; left && i < len(changes) && len(moves) < most; i++ {
+			if to := changes[i]; to.Kind != tree.Gone && to.Path != from.Path && path.Ext(to.Path) == path.Ext(from.Path) {
+				moves = append(moves, move{from.Path, to.Path})
 			}
 		}
 	}
-	return moves, err
+	return moves, nil
 }
 
 // moduleName returns the word by which the ids of a source file's tests name it.
@@ -65,6 +77,9 @@ func (r *Requirement) followMoves(report testreport.Report, moves []move) testre
 			if outcome(name) == testreport.Absent && slices.Contains(idWords(name), moduleName(m.from)) {
 				gone[placeless(name)] = name
 			}
+		}
+		if len(gone) == 0 {
+			continue
 		}
 		for id := range report.Tests {
 			if name, ok := gone[placeless(id)]; ok && !has(required, id) && slices.Contains(idWords(id), moduleName(m.to)) {

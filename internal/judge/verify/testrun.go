@@ -99,7 +99,7 @@ func (t *Tests) runGranted(ctx context.Context, b *box.Box, changes tree.Changes
 		return nil, err
 	}
 	run := &Run{PutBack: putBack}
-	if run.moves, err = t.splicedMoves(ctx, counted); err != nil {
+	if run.moves, err = t.possibleMoves(ctx, counted); err != nil {
 		return nil, err
 	}
 	if counted, err = t.restoreTests(ctx, counted, run); err != nil {
