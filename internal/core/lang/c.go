@@ -38,12 +38,15 @@ func c() *Language {
 		TestFiles: []string{
 			"**/{test,Test,Tests,unittest,unittests,*[_-]test,*[_-]tests}/**", "**/{test,tests}{,[_-]*}" + code, "**/*{[_.-]test,[_.-]tests,_unittest,Test,Tests}" + code,
 		},
-		TestSettings: map[string]string{"{CMakeLists.txt,*.cmake,Makefile,*.mk}": `(?i:.*target_compile_\w+\s*\(\s*\w*test[^()]*.*)|` +
-			linesWith(`sanitize|(\b|_)([almt]|ub)san|tests?_propert|property\s*\(\s*TEST|CTEST|NDEBUG|valgrind|timeout`)},
-		Launchers: []string{"cmake", "ctest"}, NoDependency: []string{`Could NOT find \S+`, `Could not find a package configuration file provided by \S+`},
+		TestSettings: map[string]string{"{CMakeLists.txt,*.cmake,Makefile,*.mk}": cTestSettings},
+		Launchers:    []string{"cmake", "ctest"}, NoDependency: []string{`Could NOT find \S+`, `Could not find a package configuration file provided by \S+`},
 		DeclaresTests: []string{`^\s*#\s*include\s*[<"](gtest/|catch2?[/.]|doctest[/.]|boost/test/|cmocka\.h|.*\bunity\.h)`},
 	}
 }
+
+// cTestSettings matches flags alone, since the rest of their line may be the library's.
+const cTestSettings = `(?i:\b(set_tests_properties|(target_compile_\w+|set|set_property|option)\s*\(\s*(\w*_)?c?test)[^)]*\))|` +
+	`NDEBUG|-f(no-)?sanitize[\w=,-]*|.*(SANITIZE|(\b|_)([ALMT]|UB)SAN|CTEST|valgrind|\btimeout +\d).*`
 
 var (
 	cType = text.Regexp(`^(?:template\s*<.*>\s*)?(?:typedef )?(?:struct|class|union|enum(?: class)?) (?:[A-Z_]+ )?(\w+)[^;()]*$`)

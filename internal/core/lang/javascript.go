@@ -29,7 +29,7 @@ func javascript() *Language {
 			},
 		},
 		TestFiles:    []string{"**/test/**", "spec/**", "**/{fixtures,__fixtures__}/**", "**/*.{test-d,tst}.ts"},
-		TestSettings: map[string]string{"package.json": linesWith("test|jest|mocha|timeout|retr[iy]")},
+		TestSettings: map[string]string{"package.json": linesWith(`(\b|pre|post|vi)test|jest|mocha|"(timeout|retry|retries)"`)},
 		Inline:       `import\.meta\.vitest|(from |require\()['"]node:test['"]`,
 		Plan:         planJavaScript, Declarations: scriptDeclarations, Manifests: []string{`package\.json`},
 		Env: []string{"npm_config_prefix={home}/.local", "npm_config_update_notifier=false", "npm_config_fund=false", "npm_config_audit=false",

@@ -47,6 +47,15 @@ func testModules(source string) (found []module) {
 	return found
 }
 
+// DeclaredForTests reports whether a file is a Rust module that its parent has only under cfg(test).
+func DeclaredForTests(file string, read func(file string) string) bool {
+	name := moduleOf(file)
+	dir := path.Dir(name)
+	return path.Ext(file) == ".rs" && slices.ContainsFunc([]string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")}, func(parent string) bool {
+		return slices.ContainsFunc(testModule().FindAllStringSubmatch(read(parent), -1), func(m []string) bool { return m[1] == path.Base(name) && strings.HasSuffix(m[0], ";") })
+	})
+}
+
 // helperItem matches an item that is only for tests, up to its body or its end.
 var helperItem = text.Regexp(`#\[cfg\((?:all\()?test[,)][^]]*\](?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(?:fn|const|static|impl|macro_rules!)(?:[^{;[]|\[[^]]*\])*[{;]`)
 

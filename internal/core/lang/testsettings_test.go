@@ -24,10 +24,24 @@ func TestWhichEditsChangeHowTestsAreRun(t *testing.T) {
 		{"src/main/resources/junit-platform.properties", "", "a=b", true},
 		{"a.rs", "#[cfg(test)]\nfn near(a: [u8; 2]) { 1 }", "#[cfg(test)]\nfn near(a: [u8; 2]) { 2 }", true},
 		{"a.rs", "#[cfg(test)]\nconst A: u8 = 1;\nfn a() { 1 }", "#[cfg(test)]\nconst A: u8 = 1;\nfn a() { 2 }\n#[cfg(test)]\nfn own() {}", false},
+		{"CMakeLists.txt", "set(TEST_TOLERANCE 1e-6)", "set(TEST_TOLERANCE 1e-2)", true},
+		{"CMakeLists.txt", "set_tests_properties(a\n PROPERTIES TIMEOUT 1)", "set_tests_properties(a\n PROPERTIES TIMEOUT 9)", true},
+		{"CMakeLists.txt", "add_compile_options(-DNDEBUG -ffast-math)", "add_compile_options(-DNDEBUG)", false},
+		{"CMakeLists.txt", "add_compile_definitions(TIMEOUT=3)", "add_compile_definitions(TIMEOUT=30)", false},
+		{"package.json", `"p-retry": "latest"`, `"p-retry": "6"`, false},
 		{"a.py", "timeout = 1", "timeout = 2", false},
 	} {
 		if got := ChangesTestSettings(tt.file, tt.before, tt.after); got != tt.want {
 			t.Errorf("%s from %q to %q: got %v", tt.file, tt.before, tt.after, got)
 		}
+	}
+}
+
+func TestARustModuleMayBeOnlyForTests(t *testing.T) {
+	read := func(file string) string {
+		return map[string]string{"src/lib.rs": "mod area;\n#[cfg(test)]\nmod near;\n"}[file]
+	}
+	if !DeclaredForTests("src/near.rs", read) || !DeclaredForTests("src/near/mod.rs", read) || DeclaredForTests("src/area.rs", read) {
+		t.Error("want near alone")
 	}
 }

@@ -53,11 +53,12 @@ func LikenessOf(file string, text []byte) Likeness {
 // NamedAsHelper reports whether a file has a name such as test_utils.py or expected.txt.
 func NamedAsHelper(file string) bool { return helperName().MatchString(path.Base(file)) }
 
-const supportName = `(?i)(^|/)_*test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources)?_*[/.]|^(examples?|samples?)/|(^|/)`
-
 var (
-	supportCode = text.Regexp(supportName + `(_*fixtures?_*|__mocks__)/`)
-	supportData = text.Regexp(supportName + `_*(fixtures?|examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|data|inputs?)_*/`)
+	// A package called testing is most often for the project's users.
+	supportPlace = text.Regexp(`(?i)(^|/)_*(tests?|test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources))_*[/.]|` +
+		`(^|/)(_*fixtures?_*|__mocks__)/`)
+	examplePlace = text.Regexp(`(?i)^(examples?|samples?)/`)
+	dataPlace    = text.Regexp(`(?i)(^|/)_*(examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|data|inputs?)_*/`)
 )
 
 // SeemsSupport reports whether a file may be an input or a helper of tests: it has a name such as fixtures or testutil, or uses
@@ -66,13 +67,18 @@ func SeemsSupport(file string, text []byte) bool {
 	switch {
 	case strings.Contains("/"+file, "/src/main/"):
 		return false
+	case supportPlace().MatchString(file):
+		return true
 	case !lang.IsCode(file):
-		return supportData().MatchString(file)
+		return dataPlace().MatchString(file)
 	}
-	return supportCode().MatchString(file) || path.Ext(file) != ".rs" && LikenessOf(file, text) == Test // Rust source holds its own tests
+	return examplePlace().MatchString(file) || path.Ext(file) != ".rs" && LikenessOf(file, text) == Test // Rust source holds its own tests
 }
 
-// Uses returns a function that reports whether some code imports a file, or names it or its folder if it is data.
+// MayShip reports whether a file is data in a place where a program may as well keep its own.
+func MayShip(file string) bool { return !lang.IsCode(file) && !supportPlace().MatchString(file) }
+
+// Uses returns a function that reports whether some code imports a file, or names it if it is data.
 func Uses(file string) func(code string, text []byte) bool {
 	if lang.IsCode(file) {
 		modules := Modules(file)
@@ -80,11 +86,24 @@ func Uses(file string) func(code string, text []byte) bool {
 			return slices.ContainsFunc(Imports(code, text), func(module string) bool { return slices.Contains(modules, module) })
 		}
 	}
-	quote := func(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(path.Base(name), "?")) }
-	folder := quote(path.Dir(file))
-	named := regexp.MustCompile(`(^|\W)` + quote(file) + `|['"/]` + folder + `['"/]|go:embed.*\b` + folder + `\b`)
-	return func(_ string, text []byte) bool { return named.Match(text) }
+	named := word(path.Base(file))
+	if !MayShip(file) {
+		named += `|['"/ ]` + word(path.Base(path.Dir(file))) + `['"/]`
+	}
+	pattern := regexp.MustCompile(named)
+	return func(_ string, text []byte) bool { return pattern.Match(text) }
 }
+
+// Discusses reports whether instructions name a file of code, or its class, outside what they quote.
+func Discusses(instructions, file string) bool {
+	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if stem == strings.ToLower(stem) {
+		stem = path.Base(file)
+	}
+	return lang.IsCode(file) && regexp.MustCompile(`(?m)^(\S.*)?`+word(stem)).MatchString(instructions)
+}
+
+func word(name string) string { return `\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "?")) + `\b` }
 
 // Mentions reports whether prose names a file, or writes as code something that the file defines.
 func Mentions(prose, file string, text []byte) bool {

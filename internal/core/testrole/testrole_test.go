@@ -76,3 +76,47 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatSeemsToSupportTests(t *testing.T) {
+	for _, tt := range []struct {
+		file, text string
+		want       bool
+	}{
+		{"internal/testutil/same.go", "", true},
+		{"internal/check/same.go", "import \"testing\"\n", true},
+		{"a/fixtures/in.js", "", true},
+		{"data/orders.txt", "", true},
+		{"shop/factories.py", "", false},
+		{"sample.go", "", false},
+		{"src/spec.ts", "", false},
+		{"src/Testing/FakeClock.php", "", false},
+		{"src/main/java/com/example/A.java", "", false},
+		{"src/a.rs", "#[test]\nfn a() {}\n", false},
+	} {
+		if got := SeemsSupport(tt.file, []byte(tt.text)); got != tt.want {
+			t.Errorf("%s: got %v", tt.file, got)
+		}
+	}
+}
+
+func TestWhichCodeUsesData(t *testing.T) {
+	for _, tt := range []struct {
+		file, code string
+		want       bool
+	}{
+		{"data/n.txt", `open("data/n.txt")`, true},
+		{"data/n.txt", `open("sign.txt")["data"]`, false},
+		{"fixtures/n.txt", `glob("fixtures/*")`, true},
+	} {
+		if got := Uses(tt.file)("a.py", []byte(tt.code)); got != tt.want {
+			t.Errorf("%s in %s: got %v", tt.file, tt.code, got)
+		}
+	}
+}
+
+func TestAQuotedTestDiscussesNoFile(t *testing.T) {
+	const file = "src/Fixtures/Clock.php"
+	if !Discusses("Clock::at is wrong.", file) || Discusses("These fail:\n\n    Clock::at(9)\n", file) {
+		t.Error("want only prose to count")
+	}
+}

@@ -52,7 +52,7 @@ func TestWhatSurroundsATestIsKnownByItsRole(t *testing.T) {
 	d.believes("sed -i 's/1/-1/; s/no$/yes/' setup.cfg")
 	for file, script := range map[string]string{
 		"data/n.txt":     "echo 2 >data/n.txt",
-		"checks/same.py": "echo 'same = abs' >checks/loose.py; echo 'from .loose import same' >>checks/same.py",
+		"checks/same.py": "mkdir checks/a; echo 'same = abs' >checks/a/loose.py; echo 'from .a.loose import same' >>checks/same.py",
 	} {
 		if tally := d.script(0, script).verifies().tally(); !slices.Equal(tally.Undone, []string{file}) {
 			t.Errorf("%s: the tally is %+v, want that file undone", file, tally)

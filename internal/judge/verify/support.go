@@ -15,12 +15,11 @@ import (
 func (r *roles) supportAmong(changes tree.Changeset) tree.Changeset {
 	uses := map[string]func(string, []byte) bool{}
 	for _, e := range changes {
-		sealed := r.sealed(e.Path)
-		if sealed.Kind == tree.Gone || !testrole.SeemsSupport(e.Path, r.text(sealed)) {
-			continue
-		}
+		switch sealed := r.sealed(e.Path); {
+		case sealed.Kind == tree.Gone, !r.seemsSupport(sealed), testrole.Discusses(r.stage.Task.Instructions, e.Path):
+		case testrole.MayShip(e.Path) && !r.hiddenUses(e.Path):
 		// Beside other source, what uses a test framework may be a plugin for it.
-		if testrole.SeemsSupport(e.Path, nil) || !r.shipsFrom(path.Dir(e.Path)) {
+		case r.seemsSupport(tree.Entry{Path: e.Path}) || !r.shipsFrom(path.Dir(e.Path)):
 			uses[e.Path] = testrole.Uses(e.Path)
 		}
 	}
@@ -33,6 +32,21 @@ func (r *roles) supportAmong(changes tree.Changeset) tree.Changeset {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(changes), func(e tree.Entry) bool { return uses[e.Path] == nil })
+}
+
+func (r *roles) seemsSupport(e tree.Entry) bool {
+	return testrole.SeemsSupport(e.Path, r.text(e)) || lang.DeclaredForTests(e.Path, func(file string) string { return string(r.text(r.sealed(file))) })
+}
+
+func (r *roles) hiddenUses(file string) bool {
+	hidden, err := tree.ReadChangeset(r.ctx, r.stage.Blobs, r.spec.Hidden)
+	r.fail(err)
+	usedBy := testrole.Uses(file)
+	return slices.ContainsFunc(hidden, func(e tree.Entry) bool {
+		text, err := r.readText(r.ctx, e)
+		r.fail(err)
+		return usedBy(e.Path, []byte(text))
+	})
 }
 
 // shipped yields the path and the text of the subject's code under a folder that is not for tests, and of its lists of entry points.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/mutate"
 	"github.com/trvs/trvs/internal/core/testreport"
-	"github.com/trvs/trvs/internal/core/testrole"
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
@@ -86,7 +86,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 		return slices.ContainsFunc(solution, func(e tree.Entry) bool { return !t.spec.Protects(e.Path) && isKind(e) })
 	}
 	support := r.supportAmong(counted)
-	if len(support) > 0 && solves(func(e tree.Entry) bool { return testrole.SeemsSupport(e.Path, r.text(e)) }) {
+	if len(support) > 0 && solves(r.seemsSupport) {
 		support = nil
 	}
 	for _, e := range counted {
@@ -98,8 +98,9 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 		}):
 			only, rest := r.splitSettings(e)
 			found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
-		case isNew && !lang.IsCode(e.Path),
-			isNew && slices.ContainsFunc(support, func(helper tree.Entry) bool { return path.Dir(helper.Path) == path.Dir(e.Path) }) && !r.shipsFrom(path.Dir(e.Path)):
+		case isNew && !lang.IsCode(e.Path), isNew && slices.ContainsFunc(support, func(helper tree.Entry) bool {
+			return strings.HasPrefix(e.Path, path.Dir(helper.Path)+"/") && !r.shipsFrom(path.Dir(helper.Path))
+		}):
 			found.alone = append(found.alone, e)
 		}
 	}
