@@ -193,3 +193,12 @@ func TestAFolderOfSnapshotsHoldsExpectedOutput(t *testing.T) {
 		t.Error("want all but the input")
 	}
 }
+
+func TestATestThatOnlyCallsAHelperLooksForARetry(t *testing.T) {
+	const text = "it('a', () => verifies(f(), 2));\n"
+	s := read("a.test.js", text)
+	probe := s.retryProbe(assertion{span: s.statement(0), verb: -1, way: "it"})
+	if !strings.HasPrefix(text[probe.Start:], "verifies") {
+		t.Errorf("got %+v", probe)
+	}
+}

@@ -30,8 +30,8 @@ func (s *source) retryProbe(a assertion) Edit {
 	case oneLine && open >= 0 && !s.rules.Ends:
 		at, leave = s.tok(open+1), "return"
 	case open < 0 && s.syntax == javascript:
-		arrow := slices.IndexFunc(s.tokens[head:a.verb], func(t token) bool { return t.is("=>") })
-		if arrow < 0 {
+		arrow := slices.IndexFunc(s.tokens[head:s.head(head).last+1], func(t token) bool { return t.is("=>") })
+		if arrow < 0 || s.tok(head+arrow+1).is("{") {
 			return Edit{}
 		}
 		at, leave, form = s.tok(head+arrow+1), "return", "(() => { %sreturn 1; })() && "
