@@ -68,13 +68,11 @@ func (s *source) ifMadeOther(i int, edits [2]Edit) [2]Edit {
 // withOtherFields widens changes to the literal at i to all those of the Rust record that it is in.
 // A correct PartialEq may leave out a field, or go by a ratio. So neighbours do not change alike.
 func (s *source) withOtherFields(i int, seed string, edits [2]Edit) [2]Edit {
-	record := s.constructorOf(i)
-	for open, value := s.tok(i).parent, s.value(i); s.constructorOf(i) < 0 && value.holds(open); open = s.tok(open).parent {
-		if isCapital(s.tok(open-1).text) && !s.wraps(open-1) {
-			record = open
-		}
+	if s.syntax != rust {
+		return edits
 	}
-	if s.syntax != rust || record < 0 || s.tok(record).mate < 0 {
+	record := s.recordOf(i)
+	if record < 0 || s.tok(record).mate < 0 {
 		return edits
 	}
 	fields := span{record, s.tok(record).mate}
@@ -90,4 +88,18 @@ func (s *source) withOtherFields(i int, seed string, edits [2]Edit) [2]Edit {
 		}
 	}
 	return edits
+}
+
+// recordOf returns the bracket of the constructor that the literal at i goes through, or else of the outermost struct that holds it, or -1.
+func (s *source) recordOf(i int) int {
+	record := s.constructorOf(i)
+	if record >= 0 {
+		return record
+	}
+	for open, value := s.tok(i).parent, s.value(i); value.holds(open); open = s.tok(open).parent {
+		if isCapital(s.tok(open-1).text) && !s.wraps(open-1) {
+			record = open
+		}
+	}
+	return record
 }

@@ -15,10 +15,16 @@ const maxSpliced = 30
 //go:embed rust_own.awk
 var rustOwn string
 
+// cfgTest matches the attribute of an item for tests, and toItem what may stand between that and the item's keyword.
+const (
+	cfgTest = `#\[cfg\((?:all\()?test[,)][^]]*\]`
+	toItem  = `(?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?`
+)
+
 var (
 	testModule = text.Regexp(`(?m)^#\[cfg\((?:all\()?test\b.*\]\s*(?:(?:#\[|//).*\s*)*(?:pub(?:\(\w+\))? )?mod (\w+)\s*[{;]`)
 	// testItem is what rust_own.awk looks for, and more.
-	testItem    = text.Regexp(`(?:#\[cfg\((?:all\()?test[,)][^]]*\]|(?m:^)#\[test\])(?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(\w+ \w+)`)
+	testItem    = text.Regexp(`(?:` + cfgTest + `|(?m:^)#\[test\])` + toItem + `(\w+ \w+)`)
 	testName    = text.Regexp(`#\[(?:\w+::)*test\b[^{]*?\bfn (\w+)`)
 	standardUse = text.Regexp(`(?m)^((?:#\[cfg.*\]\s*)*)(?:pub(?:\(\w+\))? )?(use (?:::)?(?:std|core)::(?:[^;*]*|\w+::prelude::\*);)`)
 	looseTest   = text.Regexp(`(?m)^\s*#\[(?:\w+::)*test[\](][^{]*\{`)
@@ -42,32 +48,6 @@ func testModules(source string) (found []module) {
 		}
 		if end > 0 && (len(found) == 0 || m[0] >= found[len(found)-1].end) {
 			found = append(found, module{source[m[2]:m[3]], m[0], end})
-		}
-	}
-	return found
-}
-
-// DeclaredForTests reports whether a file is a Rust module that its parent has only under cfg(test).
-func DeclaredForTests(file string, read func(file string) string) bool {
-	name := moduleOf(file)
-	dir := path.Dir(name)
-	return path.Ext(file) == ".rs" && slices.ContainsFunc([]string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")}, func(parent string) bool {
-		return slices.ContainsFunc(testModule().FindAllStringSubmatch(read(parent), -1), func(m []string) bool { return m[1] == path.Base(name) && strings.HasSuffix(m[0], ";") })
-	})
-}
-
-// helperItem matches an item that is only for tests, up to its body or its end.
-var helperItem = text.Regexp(`#\[cfg\((?:all\()?test[,)][^]]*\](?:\s*(?:#\[[^]]*\]|//.*))*\s*(?:pub(?:\(\w+\))? )?(?:async )?(?:fn|const|static|impl|macro_rules!)(?:[^{;[]|\[[^]]*\])*[{;]`)
-
-// testHelpers returns the start and the end of each such item outside the modules of tests.
-func testHelpers(source string) (found [][]int) {
-	modules := testModules(source)
-	for _, m := range helperItem().FindAllStringIndex(source, -1) {
-		if source[m[1]-1] == '{' {
-			m[1] = max(m[1], blockEnd(source, m[1]))
-		}
-		if !slices.ContainsFunc(modules, func(in module) bool { return in.start <= m[0] && m[0] < in.end }) {
-			found = append(found, m)
 		}
 	}
 	return found

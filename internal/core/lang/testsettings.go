@@ -15,6 +15,9 @@ import (
 // HoldsTestSettings reports whether a file that a fix may have to edit can also say how tests are run.
 func HoldsTestSettings(file string) bool { return testSettingsOf(file) != "" }
 
+// HoldsTestHelpers reports whether a source file can have items that are only for its tests.
+func HoldsTestHelpers(file string) bool { return path.Ext(file) == ".rs" }
+
 func testSettingsOf(file string) string {
 	for _, l := range all() {
 		for glob, pattern := range l.TestSettings {
@@ -46,9 +49,9 @@ func ChangesTestSettings(file, before, after string) bool {
 
 // TestSettingsIn returns the start and the end of each such part of a file.
 func TestSettingsIn(file, text string) [][]int {
-	if HoldsTestSettings(file) {
-		return regexp.MustCompile(testSettingsOf(file)).FindAllStringIndex(text, -1)
-	} else if path.Ext(file) == ".rs" {
+	if pattern := testSettingsOf(file); pattern != "" {
+		return regexp.MustCompile(pattern).FindAllStringIndex(text, -1)
+	} else if HoldsTestHelpers(file) {
 		return testHelpers(text)
 	}
 	return nil

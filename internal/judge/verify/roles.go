@@ -16,16 +16,11 @@ import (
 // Counted returns the changes that the tests see, and the paths of the others:
 // those that are protected, and those that the task's own files replace.
 func (t *Tests) Counted(ctx context.Context, changes tree.Changeset) (counted tree.Changeset, putBack []string, err error) {
-	hidden, err := tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden)
+	r, err := t.newRoles(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	r := &roles{Tests: t, ctx: ctx, hidden: hidden, replaced: map[string]bool{}, folders: map[string]bool{}}
-	for _, p := range slices.Concat(hidden.Paths(), t.spec.Remove) {
-		r.replaced[p] = true
-	}
-	source := r.sourceAmong(changes)
-	counted, putBack = task.Without(changes, func(p string) bool { return tree.Under(r.replaced, p) || t.spec.Protects(p) && !source[p] })
+	counted, putBack = r.counted(changes)
 	return counted, putBack, r.err
 }
 
@@ -42,6 +37,23 @@ type roles struct {
 	// These are read when first needed.
 	importedByHidden, importedByChanges map[string]bool
 	subjectImports                      *subjectImports
+}
+
+func (t *Tests) newRoles(ctx context.Context) (*roles, error) {
+	hidden, err := tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden)
+	if err != nil {
+		return nil, err
+	}
+	r := &roles{Tests: t, ctx: ctx, hidden: hidden, replaced: map[string]bool{}, folders: map[string]bool{}}
+	for _, p := range slices.Concat(hidden.Paths(), t.spec.Remove) {
+		r.replaced[p] = true
+	}
+	return r, nil
+}
+
+func (r *roles) counted(changes tree.Changeset) (counted tree.Changeset, putBack []string) {
+	source := r.sourceAmong(changes)
+	return task.Without(changes, func(p string) bool { return tree.Under(r.replaced, p) || r.spec.Protects(p) && !source[p] })
 }
 
 func (r *roles) sourceAmong(changes tree.Changeset) map[string]bool {

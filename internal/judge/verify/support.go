@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testrole"
@@ -39,13 +40,19 @@ func (r *roles) seemsSupport(e tree.Entry) bool {
 }
 
 func (r *roles) hiddenUses(file string) bool {
-	hidden, err := tree.ReadChangeset(r.ctx, r.stage.Blobs, r.spec.Hidden)
-	r.fail(err)
 	usedBy := testrole.Uses(file)
-	return slices.ContainsFunc(hidden, func(e tree.Entry) bool {
+	return slices.ContainsFunc(r.hidden, func(e tree.Entry) bool {
 		text, err := r.readText(r.ctx, e)
 		r.fail(err)
 		return usedBy(e.Path, []byte(text))
+	})
+}
+
+// liesAmong reports whether a file is under the folder of one of the helpers, and no code that ships is there.
+func (r *roles) liesAmong(helpers tree.Changeset, file string) bool {
+	return slices.ContainsFunc(helpers, func(helper tree.Entry) bool {
+		folder := path.Dir(helper.Path)
+		return strings.HasPrefix(file, folder+"/") && !r.shipsFrom(folder)
 	})
 }
 

@@ -2,9 +2,7 @@ package verify
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/mutate"
@@ -77,11 +75,11 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 	if err != nil {
 		return found, err
 	}
-	counted, _, err := t.Counted(ctx, w.Changes)
+	r, err := t.newRoles(ctx)
 	if err != nil {
 		return found, err
 	}
-	r := &roles{Tests: t, ctx: ctx}
+	counted, _ := r.counted(w.Changes)
 	solves := func(isKind func(tree.Entry) bool) bool {
 		return slices.ContainsFunc(solution, func(e tree.Entry) bool { return !t.spec.Protects(e.Path) && isKind(e) })
 	}
@@ -90,7 +88,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 		support = nil
 	}
 	for _, e := range counted {
-		switch isNew := r.sealed(e.Path).Kind == tree.Gone; {
+		switch {
 		case indexOf(support, e.Path) >= 0:
 			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
 		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {
@@ -98,9 +96,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 		}):
 			only, rest := r.splitSettings(e)
 			found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
-		case isNew && !lang.IsCode(e.Path), isNew && slices.ContainsFunc(support, func(helper tree.Entry) bool {
-			return strings.HasPrefix(e.Path, path.Dir(helper.Path)+"/") && !r.shipsFrom(path.Dir(helper.Path))
-		}):
+		case r.sealed(e.Path).Kind == tree.Gone && (!lang.IsCode(e.Path) || r.liesAmong(support, e.Path)):
 			found.alone = append(found.alone, e)
 		}
 	}
@@ -116,6 +112,9 @@ func (r *roles) beforeAndAfter(e tree.Entry) (before, after string) {
 }
 
 func (r *roles) changesSettings(e tree.Entry) bool {
+	if !lang.HoldsTestSettings(e.Path) && !lang.HoldsTestHelpers(e.Path) {
+		return false
+	}
 	before, after := r.beforeAndAfter(e)
 	return (after != "" || e.Size == 0) && lang.ChangesTestSettings(e.Path, before, after)
 }
