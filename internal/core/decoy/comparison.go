@@ -55,7 +55,7 @@ func (s *source) comparing(a assertion) string {
 	}
 	return strings.NewReplacer("$0", check, "$1", strings.Join(values, ", "), "$2", strings.Join(params, ", "),
 		"$wanted", strings.Join(xslices.Map(c.wanted, strconv.Itoa), ", "), "$result", strconv.Itoa(c.result),
-		"$sure", strconv.Itoa(last(c.sure)), "$exact", strconv.FormatBool(!inexact().MatchString(a.way))).Replace(s.dialect().Compare)
+		"$sure", strconv.Itoa(last(c.sure)), "$exact", strconv.FormatBool(!inexact().MatchString(a.way) || a.way == "equal" && s.tok(a.first).is("expect"))).Replace(s.dialect().Compare)
 }
 
 func (s *source) comparison(a assertion) comparison {

@@ -8,10 +8,15 @@ import (
 	"sync"
 
 	"github.com/alecthomas/chroma/v2"
+
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // docKey begins the key of the examples in a function's documentation.
 const docKey = "the examples of "
+
+// doctestWay is the way of asserting of all examples.
+const doctestWay = "doctest"
 
 // examples returns the definitions whose documentation holds examples that are run as tests.
 func (s *source) examples() (found []definition) {
@@ -100,7 +105,7 @@ func (f File) proseSites(failing bool) []site {
 	}
 	const fails, passes = "\n\n>>> 1\n2\n", "\n\n>>> 1\n1\n"
 	end, lines := len(f.Text), 1+strings.Count(f.Text, "\n")
-	x := site{certainty: planted, way: "doctest", line: lines, lines: [2]int{1, lines}}
+	x := site{certainty: planted, way: doctestWay, line: lines, lines: [2]int{1, lines}}
 	edit := Edit{f.Path, end, end, fails}
 	if failing {
 		edit, x.inverse, x.everyRow = Edit{f.Path, 0, end, fails}, Edit{f.Path, 0, end, passes}, true
@@ -173,11 +178,55 @@ func (d definition) exampleSites(failing bool) []site {
 		return nil
 	}
 	line := func(offset int) int { return 1 + strings.Count(d.text[:offset], "\n") }
-	x := site{certainty: planted, way: "doctest", line: line(start), lines: [2]int{line(start), line(end)}}
+	x := site{certainty: planted, way: doctestWay, line: line(start), lines: [2]int{line(start), line(end)}}
 	edit := Edit{d.path, at, at, fails}
 	if failing {
 		edit, x.inverse, x.everyRow = Edit{d.path, start, end, fails}, Edit{d.path, start, end, passes}, true
 	}
 	x.edits = [2]Edit{edit, edit}
 	return []site{x}
+}
+
+// pythonOutput matches an example, and the lines that it is to print.
+var pythonOutput = text.Regexp(`(?m)^[ \t]*>>> .*\n(?:[ \t]*\.\.\.(?:[ \r].*)?\n)*((?:[ \t]*(?:[^\s>"']|["'][^"'\s]).*\n)+)`)
+
+// exampleValues returns the sites of the expected values in the examples that x adds one to, the best first.
+func (c *Candidates) exampleValues(x site) (found []site) {
+	if x.way != doctestWay {
+		return nil
+	}
+	f := c.file(x.path())
+	lines := strings.SplitAfter(f.Text, "\n")
+	start := len(strings.Join(lines[:x.lines[0]-1], ""))
+	examples := strings.Join(lines[x.lines[0]-1:min(x.lines[1], len(lines))], "")
+	if c.sources[f.Path].syntax == rust {
+		found = c.rustValues(f.Path, strings.Repeat(" ", start-x.lines[0]+1)+strings.Repeat("\n", x.lines[0]-1), examples)
+	}
+	for _, m := range pythonOutput().FindAllStringSubmatchIndex(examples, -1) {
+		// These match more than one output.
+		if output := examples[m[2]:m[3]]; strings.Contains(output, "...") || strings.Contains(output, "Traceback") {
+			continue
+		}
+		if y, ok := f.siteInOutput(start+m[2], start+m[3]); ok {
+			y.lines = [2]int{x.lines[0] + strings.Count(examples[:m[0]], "\n"), y.line}
+			found = append(found, y)
+		}
+	}
+	slices.Reverse(found)
+	slices.SortStableFunc(found, func(a, b site) int {
+		return last(!c.cited.within(f.Path, a.lines)) - last(!c.cited.within(f.Path, b.lines))
+	})
+	return found
+}
+
+// rustValues reads an example as code. The blank text before it keeps its offsets and lines those of its file.
+func (c *Candidates) rustValues(file, blank, example string) (found []site) {
+	s := read(file, blank+strings.NewReplacer("/// ```", "       ", "/// # ", "      ", "///", "   ").Replace(example))
+	s.code = c.sources[file].code
+	for _, x := range s.sites(span{0, len(s.tokens) - 1}, c.tests.Seed) {
+		if x.certainty == expectation && x.marker == (Edit{}) && !strings.Contains(x.edits[0].Text, "\n") {
+			found = append(found, site{edits: x.edits, line: x.line, lines: x.lines})
+		}
+	}
+	return found
 }

@@ -86,6 +86,9 @@ func (d definition) ending() (x site, ok bool) {
 		like = all[len(all)-1]
 	}
 	final, statement := d.finalStatement(body.first, body.last), d.failing(like, body.first)
+	if d.syntax == python && d.has(body, "subTest") { // code could drop the failures of all but the first
+		statement = "with self.subTest(): " + statement
+	}
 	edit := d.replace(span{body.last, body.last}, d.tok(body.last).text+before+statement+after)
 	if d.syntax == rust && d.has(d.head(head), "->") {
 		if !d.tok(final).is("Ok") {

@@ -202,3 +202,20 @@ func TestATestThatOnlyCallsAHelperLooksForARetry(t *testing.T) {
 		t.Errorf("got %+v", probe)
 	}
 }
+
+func TestWhatAnExampleExpectsChangesInSomeRun(t *testing.T) {
+	python := func(examples string) string { return "def f():\n    \"\"\"\n" + examples + "    \"\"\"\n" }
+	for _, tt := range []struct{ name, file, text, id, want string }{
+		{"the one that fails", "a.py", python("    >>> f()\n    'a'\n    >>> g()\n    2\n"), "a.f", `'7a'\n.*\n    2`},
+		{"none that matches much", "a.py", python("    >>> f()\n    [1, ...]\n"), "a.f", ""},
+		{"no line of a statement", "a.py", python("    >>> for n in f():\n    ...     g(n)\n"), "a.f", ""},
+		{"in a text", "a.txt", "A\n\n>>> f()\n1\n\nB\n", "a.txt", `\n71\n`},
+		{"Rust's", "a.rs", "struct V;\n/// ```\n/// # use a::*;\n/// assert_eq!(a::f(\"a\"), a::V { n: 3 });\n/// ```\nfn f() {}\n", "a.rs - f", `f\("a"\), a::V \{ n: \d\d \}`},
+	} {
+		f := File{Path: tt.file, Text: tt.text, Source: !IsProse(tt.file)}
+		got := textsOf(t, Tests{Files: []File{f}, FailToPass: []string{tt.id}, Log: "a.py:3"}, f, func(round int) bool { return round == roundOfValues })
+		if tt.want == "" && len(got) > 0 || tt.want != "" && (len(got) != 1 || !regexp.MustCompile(tt.want).MatchString(got[0])) {
+			t.Errorf("%s: want %q, got %q", tt.name, tt.want, got)
+		}
+	}
+}

@@ -70,7 +70,7 @@ func sameTokens(a, b definition) bool {
 	if a.doc {
 		words := func(d definition) []string {
 			start, end := d.bytes()
-			return strings.Fields(d.text[start:end])
+			return strings.Fields(replaceWord(d.text[start:end], a.name, b.name))
 		}
 		return slices.Equal(words(a), words(b))
 	}
@@ -78,18 +78,55 @@ func sameTokens(a, b definition) bool {
 	return slices.EqualFunc(a.tokens[p.first:p.last+1], b.tokens[q.first:q.last+1], func(x, y token) bool { return x.text == y.text })
 }
 
+func replaceWord(text, was, is string) string {
+	return goWord().ReplaceAllStringFunc(text, func(word string) string {
+		if word == was {
+			return is
+		}
+		return word
+	})
+}
+
+// successor returns the new function of s that has the examples of a private one in Python, but for its name.
+func (s *source) successor(then definition) []definition {
+	const most = 100
+	if !then.doc || then.syntax != python || !strings.HasPrefix(then.name, "_") || strings.HasSuffix(then.name, "__") {
+		return nil
+	}
+	old := map[string]bool{}
+	for _, d := range then.definitions() {
+		old[d.name] = true
+	}
+	tried := 0
+	for _, now := range s.definitions() {
+		if now.doc = true; old[now.name] || tried == most {
+			continue
+		}
+		if tried++; now.hasExamples() && sameTokens(then, now) {
+			return []definition{now}
+		}
+	}
+	return nil
+}
+
 // Restored is a source file whose tests are as the task has them.
 type Restored struct {
 	Text string
 	// Found lists the tests that the file holds, and Edited those of them that were not as in the original.
 	Found, Edited []string
+	// Renamed has the old and the new name of each private function whose examples were found under another.
+	Renamed [][2]string
 }
 
 // Restore puts the given tests of original, with any edits made to them there, in place of their namesakes in text.
 func Restore(path, original, text string, tests []string, edits []Edit) (r Restored) {
-	was, is := read(path, original).byKey(tests), read(path, text).byKey(tests)
+	s := read(path, text)
+	was, is := read(path, original).byKey(tests), s.byKey(tests)
 	var back []Edit
 	for _, key := range tests {
+		if len(is[key]) == 0 && len(was[key]) == 1 {
+			is[key] = s.successor(was[key][0])
+		}
 		for i, now := range is[key] {
 			if len(was[key]) == 0 {
 				break
@@ -102,7 +139,10 @@ func Restore(path, original, text string, tests []string, edits []Edit) (r Resto
 				r.Edited = append(r.Edited, key)
 			}
 			start, end := then.bytes()
-			test := applyWithin(original, start, end, edits)
+			test := replaceWord(applyWithin(original, start, end, edits), then.name, now.name)
+			if then.name != now.name {
+				r.Renamed = append(r.Renamed, [2]string{then.name, now.name})
+			}
 			if shift := now.tok(now.at).indent - then.tok(then.at).indent; shift != 0 && now.syntax == python {
 				test = strings.ReplaceAll(test, "\n"+then.margin(), "\n"+now.margin())
 			}

@@ -231,7 +231,7 @@ func (s *source) value(i int) span {
 			return p // an argument, or an index
 		}
 		// Take in the name of the type.
-		for (attached || s.syntax == rust && first == open && isCapital(before.text)) && first > 0 {
+		for (attached || s.syntax == rust && isCapital(before.text)) && first > 0 {
 			t := s.tok(first - 1)
 			if t.kind != chroma.Name && !t.is(".", "::", "*") && !t.closes() || first < open && t.end() < s.tok(first).at {
 				break

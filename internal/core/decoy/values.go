@@ -29,7 +29,7 @@ func (c *Candidates) values(placed []placement) (units []*unit) {
 			slices.SortStableFunc(own, func(a, b site) int { return last(!a.ends(end)) - last(!b.ends(end)) })
 		}
 		named, others := c.outputSites(p.unit)
-		outside := append(named, p.test.rowSites(c.tests.Seed)...)
+		outside := slices.Concat(named, p.test.rowSites(c.tests.Seed), c.exampleValues(p.site))
 		if len(own) > 0 {
 			others = nil
 		}
@@ -106,7 +106,12 @@ func (f File) outputSite(entry int) (x site, ok bool) {
 	if entries := snapshotEntry().FindAllStringIndex(f.Text, -1); entry < len(entries) {
 		from = entries[entry][1]
 	}
-	n := strings.IndexFunc(f.Text[from:], func(r rune) bool { return '0' < r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' })
+	return f.siteInOutput(from, len(f.Text))
+}
+
+// siteInOutput returns one that changes the first word or number between two offsets.
+func (f File) siteInOutput(from, to int) (x site, ok bool) {
+	n := strings.IndexFunc(f.Text[from:to], func(r rune) bool { return '0' < r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' })
 	if n < 0 {
 		return x, false
 	}

@@ -66,7 +66,9 @@ func (t *Tests) control(ctx context.Context, w *Work, first *Run, tally *Tally, 
 	try := func(set decoy.Set) (decoy.Result, error) {
 		t.stage.Say("running the tests against the decoys")
 		result, err := t.tryDecoys(ctx, t.controls, set, first.took(), w)
-		if err == nil && result.Stopped { // by a decoy, or by the machine's load
+		// A decoy or the machine's load may stop the run. So may a thread that a test would have ended if it had not failed.
+		unfailed := func(id string) bool { return result.Outcome(id) != testreport.Failed }
+		if err == nil && result.Stopped && (len(set.Tests()) == 0 || slices.ContainsFunc(set.Tests(), unfailed)) {
 			result, err = t.tryDecoys(ctx, t.controls, set, 3*first.took(), w)
 		}
 		unprinted = append(unprinted, t.history.unprinted(set, result.Log)...)

@@ -64,7 +64,10 @@ func (t *Tests) restoreTests(ctx context.Context, changes tree.Changeset, run *R
 				run.PutBackTests = append(run.PutBackTests, key+" in "+changes[i].Path)
 			}
 			if len(r.Found) > 0 && i != home {
-				run.moves = append(run.moves, move{file, changes[i].Path})
+				run.moves = append(run.moves, move{from: file, to: changes[i].Path})
+			}
+			for _, names := range r.Renamed {
+				run.moves = append(run.moves, move{file, changes[i].Path, names[0], names[1]})
 			}
 			if len(r.Found) > 0 {
 				if changes[i], err = t.withText(ctx, changes[i], r.Text); err != nil {

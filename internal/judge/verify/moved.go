@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -14,7 +15,8 @@ import (
 )
 
 // move is a source file whose tests were found in another, to which the agent took them with their code.
-type move struct{ from, to string }
+// If was is not empty, it is the move of that function's doctest alone, which is now called is.
+type move struct{ from, to, was, is string }
 
 // possibleMoves returns where the tests of a source file may have gone that [Tests.restoreTests] does not look for: those that
 // the test command appends to a deleted file or to its successor, and those that are not put back, since the solution edits them too.
@@ -41,7 +43,7 @@ func (t *Tests) possibleMoves(ctx context.Context, changes tree.Changeset) (move
 		}
 		for i := 0; left && i < len(changes) && len(moves) < most; i++ {
 			if to := changes[i]; to.Kind != tree.Gone && to.Path != from.Path && path.Ext(to.Path) == path.Ext(from.Path) {
-				moves = append(moves, move{from.Path, to.Path})
+				moves = append(moves, move{from: from.Path, to: to.Path})
 			}
 		}
 	}
@@ -68,13 +70,13 @@ func (r *Requirement) followMoves(report testreport.Report, moves []move) testre
 	}
 	required, outcome, old := union(r.FailToPass, r.PassToPass), r.outcomes(report), map[string]string{}
 	for _, m := range moves {
-		places := idWords(m.from + " " + m.to)
+		places := idWords(strings.Join([]string{m.from, m.to, m.was, m.is}, " "))
 		placeless := func(id string) string {
 			return strings.Join(slices.DeleteFunc(idWords(id), func(word string) bool { return slices.Contains(places, word) }), " ")
 		}
 		gone := map[string]string{}
 		for _, name := range required {
-			if outcome(name) == testreport.Absent && slices.Contains(idWords(name), moduleName(m.from)) {
+			if outcome(name) == testreport.Absent && slices.Contains(idWords(name), cmp.Or(m.was, moduleName(m.from))) {
 				gone[placeless(name)] = name
 			}
 		}
@@ -82,7 +84,7 @@ func (r *Requirement) followMoves(report testreport.Report, moves []move) testre
 			continue
 		}
 		for id := range report.Tests {
-			if name, ok := gone[placeless(id)]; ok && !has(required, id) && slices.Contains(idWords(id), moduleName(m.to)) {
+			if name, ok := gone[placeless(id)]; ok && !has(required, id) && slices.Contains(idWords(id), cmp.Or(m.is, moduleName(m.to))) {
 				old[id] = name
 			}
 		}

@@ -19,7 +19,7 @@ func TestAMovedTestKeepsItsID(t *testing.T) {
 		{"src/a.rs", "src/b.rs", "calc(src/lib.rs)::a::tests::one", "calc(src/lib.rs)::tests::one", false},
 	} {
 		r := &Requirement{PassToPass: []string{tt.required}}
-		report := r.followMoves(testreport.Report{Tests: map[string]testreport.Outcome{tt.ran: testreport.Passed}}, []move{{tt.from, tt.to}})
+		report := r.followMoves(testreport.Report{Tests: map[string]testreport.Outcome{tt.ran: testreport.Passed}}, []move{{from: tt.from, to: tt.to}})
 		if got := report.Tests[tt.required] == testreport.Passed; got != tt.follows {
 			t.Errorf("after a move from %s to %s, %s stands for %s: %v, want %v", tt.from, tt.to, tt.ran, tt.required, got, tt.follows)
 		}

@@ -3,9 +3,10 @@
 function _tripwire(mode, check, wanted, exact, ...values) {
   /** @type {(value: unknown, depth: number) => unknown[]} */
   const misses = (value, depth) => {
-    if (typeof value === "boolean" && exact) return [!value];
-    if (typeof value === "number" && value - value === 0) return [2 * Math.abs(value) + 7919];
-    if (typeof value === "string") return ["qj " + value].concat(exact ? [value + " ", value.toUpperCase()].filter((miss) => miss !== value) : []);
+    if (typeof value === "boolean" && exact) return [!value, +value];
+    if (value === null && exact) return [[value, 0], undefined];
+    if (typeof value === "number" && value - value === 0) return [2 * Math.abs(value) + 7919].concat(exact ? [String(value)] : []);
+    if (typeof value === "string") return ["qj " + value].concat(exact ? [value + " ", value.toUpperCase(), +value].filter((miss) => miss !== value && miss === miss) : []);
     const list = Array.isArray(value), plain = value && Object.getPrototypeOf(value) === Object.prototype;
     if (depth > 5 || !(list || plain)) return [[value, 0]];
     const put = (key, item) => Object.assign(list ? value.slice() : Object.assign({}, value), { [key]: item });

@@ -27,14 +27,19 @@ class _Tripwire:
             yield value + kind([7919])
             if {type(item) for item in value + result} <= {int, str} and value[::-1] != value:
                 yield value[::-1]
-            for at, (item, part) in enumerate(zip(value, result)):
-                yield from (value[:at] + kind([miss]) + value[at + 1 :] for miss in self.misses(item, part, sure, depth + 1))
+            yield from self.parts(value, dict(enumerate(result)), sure, depth)
         elif kind is dict and depth < 6:
             yield {**value, "qj": 7919}
-            for key, item in value.items():
-                yield from ({**value, key: miss} for miss in self.misses(item, result.get(key), sure, depth + 1))
+            yield from self.parts(value, result, sure, depth)
         elif sure or not depth:
             yield from ([7919, value], -7919104729 if type(value) in (int, float) else "7919 qj")
+            if sure and type(value) in (list, tuple, dict) and depth < 6:  # a class may be lenient about a part, but not blind to it
+                yield from self.parts(value, {}, sure, depth)
+
+    def parts(self, value: "list | tuple | dict", results: dict, sure: bool, depth: int) -> "Iterator[object]":
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            for miss in self.misses(item, results.get(key), sure, depth + 1):
+                yield {**value, key: miss} if type(value) is dict else value[:key] + type(value)([miss]) + value[key + 1 :]
 
     def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:
         check(*values)

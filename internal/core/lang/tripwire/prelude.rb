@@ -12,12 +12,14 @@ def _tripwire_misses(value, result, sure, depth)
   return ["qj " + value, value + " ", value.swapcase(:ascii)] - [value] if both.(String) && value.encoding.ascii_compatible?
   return [:"qj#{value}"] if both.(Symbol)
   absurd = [[0, value], Numeric === value ? -7919.104729 : "7919 qj"]
-  return sure || depth == 0 ? absurd : [] unless depth < 6 && (both.(Array) || both.(Hash))
+  list, plain = Array === value, both.(Array) || both.(Hash)
+  # A class may be lenient about a part, but not blind to it.
+  return sure || depth == 0 ? absurd : [] unless depth < 6 && (plain || sure && [Array, Hash].any? { |kind| kind === value && value.instance_of?(kind) })
   put = ->(key, item) { value.dup.tap { |copy| copy[key] = item } }
-  first = [put.(both.(Array) ? value.size : "qj", 7919)]
+  first = plain ? [put.(list ? value.size : "qj", 7919)] : absurd
   first += [value.reverse] - [value] if both.(Array) && (value + result).all? { |item| Integer === item || String === item }
-  (both.(Array) ? value.each_index : value.each_key).first(64).inject(first) do |all, key|
-    all.size > 64 ? all : all + _tripwire_misses(value[key], result.fetch(key, nil), sure, depth + 1).map { |miss| put.(key, miss) }
+  (list ? value.each_index : value.each_key).first(64).inject(first) do |all, key|
+    all.size > 64 ? all : all + _tripwire_misses(value[key], plain ? result.fetch(key, nil) : nil, sure, depth + 1).map { |miss| put.(key, miss) }
   end
 end
 
