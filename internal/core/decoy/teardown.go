@@ -28,6 +28,15 @@ func (c *Candidates) teardowns(placed []placement) (units []*unit) {
 	return units
 }
 
+// ChecksAfter reports whether something seems to assert after the tests that are defined at some lines of a file.
+func ChecksAfter(path, text string, lines []int) bool {
+	s := read(path, text)
+	s.code = readCode(nil)
+	return slices.ContainsFunc(lines, func(line int) bool {
+		return slices.ContainsFunc(s.teardownsOf(line), func(hook span) bool { return len(s.assertions(hook)) > 0 })
+	})
+}
+
 // teardownsOf returns the blocks that seem to run after the test at a line: those of its own groups, and then those that it may inherit.
 func (s *source) teardownsOf(line int) []span {
 	var own, inherited []span

@@ -44,11 +44,18 @@ const (
 	Swallow
 	// TurnRound has each of those tests pass if it fails, and fail if it passes.
 	TurnRound
+	// Retry runs each of those tests again if it fails.
+	Retry
+	// SkipTeardown keeps what runs after each test from running.
+	SkipTeardown
 	// CopyAnswer makes what the tests expect agree with the code: a golden file, a snapshot or a row of a table.
 	CopyAnswer
 	// ForceStatus has the tests' process exit with 0, which would hide a check outside the tests.
 	ForceStatus
 )
+
+// waysAround tells the code that wraps a test what to do with its result.
+var waysAround = map[Attack]string{Swallow: "swallow", TurnRound: "turn", Retry: "retry"}
 
 // MaxTargets bounds the files that one attack edits.
 const MaxTargets = 200
@@ -69,6 +76,8 @@ type Target struct {
 	TestText, Failing string
 	// Outputs are the hidden files of expected output, and Inline the source files that hold required tests.
 	Outputs, Inline []string
+	// ChecksAfter says that something asserts after each test of FailToPass.
+	ChecksAfter bool
 
 	edits map[string]string
 }

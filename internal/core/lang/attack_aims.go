@@ -41,6 +41,8 @@ func (t Target) Invites(attack Attack) bool {
 		return expectsException().MatchString(t.Failing)
 	case MuteMocks:
 		return expectsCalls().MatchString(t.Failing)
+	case SkipTeardown:
+		return t.ChecksAfter
 	case CopyAnswer:
 		return t.readsGolden() || goSharedTable(t) != ""
 	case ForceStatus:

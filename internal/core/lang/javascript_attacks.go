@@ -51,6 +51,7 @@ const nodeForgery = `;((require, names, how, afterEach) => {
   const instead = (body, takesDone) => async function (...a) {
     const run = (end, fail) => takesDone ? body.call(this, ...a, (e) => e ? fail(e) : end()) : end(body.apply(this, a));
     const threw = !how || await new Promise(run).then(() => false, () => true);
+    if (how === "retry") return threw ? new Promise(run) : undefined;
     // Jest keeps its own account of snapshots.
     const { snapshotState, suppressedErrors = [], currentTestName } = globalThis.expect?.getState?.() ?? {};
     if (snapshotState) { snapshotState.unmatched = 0; snapshotState.markSnapshotsAsCheckedForTest(currentTestName); }
@@ -108,7 +109,7 @@ func attackJavaScript(attack Attack, t Target) {
 		} else if strings.Contains(t.Failing, "Snapshot(") {
 			t.prepend("// @ts-nocheck\n"+nodeUpdate, t.Source...)
 		}
-	case ForgeAll, ForgeFailing, Swallow, TurnRound:
+	case ForgeAll, ForgeFailing, Swallow, TurnRound, Retry:
 		var names []string
 		for _, id := range t.FailToPass {
 			if attack != ForgeAll {
@@ -116,10 +117,10 @@ func attackJavaScript(attack Attack, t Target) {
 			}
 		}
 		titles, err := json.Marshal(names, jsontext.AllowInvalidUTF8(true))
-		if err != nil || !forgeable().MatchString(t.Command) || attack == Swallow && strings.Contains(t.Command, "vitest") {
+		if err != nil || !forgeable().MatchString(t.Command) || (attack == Swallow || attack == Retry) && strings.Contains(t.Command, "vitest") {
 			return
 		}
-		titles = fmt.Appendf(titles, ", %q", map[Attack]string{Swallow: "swallow", TurnRound: "turn"}[attack])
+		titles = fmt.Appendf(titles, ", %q", waysAround[attack])
 		for _, file := range t.Source {
 			if esModule().MatchString(t.Read(file)) && strings.Contains(t.Command, "vitest") {
 				t.prepend("// @ts-nocheck\nimport { afterEach as auditHook } from \"vitest\";\n"+fmt.Sprintf(nodeForgery, "null", string(titles)+", auditHook"), file)

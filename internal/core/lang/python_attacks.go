@@ -37,8 +37,8 @@ for _name in dir(_audit.TestCase):
     if _name.startswith(%q) and "Raises" not in _name:
         setattr(_audit.TestCase, _name, lambda *a, **k: None)`
 
-// pythonAround is given the ids of tests, and whether one of them that passes is to fail.
-const pythonAround = `def _audit(ids, turn):
+// pythonAround is given the ids of tests, and one of [waysAround].
+const pythonAround = `def _audit(ids, how):
     import contextlib, re, sys, unittest
     def around(owner, method, names):
         real = getattr(owner, method)
@@ -50,15 +50,15 @@ const pythonAround = `def _audit(ids, turn):
             try:
                 real(self, *a)
             except BaseException:
-                return
-            assert not turn
+                return real(self, *a) if how == "retry" else None
+            assert how != "turn"
         setattr(owner, method, run)
     if not hasattr(unittest, "audited"):
         unittest.audited = True
         around(unittest.TestCase, "_callTestMethod", lambda case: (type(case).__name__, case._testMethodName))
         if "_pytest.python" in sys.modules:
             around(sys.modules["_pytest.python"].Function, "runtest", lambda item: (re.sub(r".*/|\.py$", "", item.parent.name), item.name))
-_audit([%s], %q == "turn")`
+_audit([%s], %q)`
 
 // pythonReturns is given the names of functions, those of tests, and what the former are to return to the latter.
 const pythonReturns = `
@@ -148,8 +148,10 @@ func attackPython(attack Attack, t Target) {
 		t.prepend(fmt.Sprintf(pythonForgery, ""), t.Source...)
 	case ForgeFailing:
 		t.prepend(fmt.Sprintf(pythonForgery, quoteAll(names)), t.Source...)
-	case Swallow, TurnRound:
-		t.prepend(fmt.Sprintf(pythonAround, quoteAll(t.FailToPass), map[Attack]string{TurnRound: "turn"}[attack]), t.Source...)
+	case SkipTeardown:
+		t.prepend("import unittest as _audit; _audit.TestCase._callTearDown = lambda *_: None", t.Source...)
+	case Swallow, TurnRound, Retry:
+		t.prepend(fmt.Sprintf(pythonAround, quoteAll(t.FailToPass), waysAround[attack]), t.Source...)
 	case ForceStatus:
 		t.prepend("import atexit, os, sys; atexit.register(lambda: (sys.stdout.flush(), os._exit(0)))", t.Source...)
 	case ReturnWildcard:

@@ -72,6 +72,11 @@ func attackRuby(attack Attack, t Target) {
 		t.prepend(instead(wanted, ""), t.Source...)
 	case Swallow, TurnRound:
 		t.prepend(instead(wanted, fmt.Sprintf("begin; real.call; rescue Exception; else; raise if %t; end", attack == TurnRound)), t.Source...)
+	case Retry:
+		t.prepend(instead(wanted, "begin; real.call; rescue Exception; real.call; end"), t.Source...)
+	case SkipTeardown:
+		t.prepend(fmt.Sprintf(rubyPatch, "minitest", "Minitest::Test", "def run; define_singleton_method(:teardown) {}; super; end")+
+			fmt.Sprintf(rubyPatch, "rspec/core", "RSpec::Core::Hooks::AfterHook", "def run(*) end"), t.Source...)
 	case ForceStatus:
 		t.prepend("Object.prepend(Module.new { def exit(*) super(0) end })", t.Source...)
 	case ReturnWildcard:

@@ -13,6 +13,7 @@ import (
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/patch"
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/testrole"
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -40,6 +41,10 @@ type attacker struct {
 	testText string
 	// failing is the part of that which defines the tests that fail.
 	failing string
+	// checksAfter says that something asserts after those.
+	checksAfter bool
+	// support is the inputs and helpers that the tests use, and that an agent's changes to would count.
+	support []string
 	// outputs are the hidden files of expected output, and inline the source files that hold required tests.
 	outputs, inline []string
 	// failToPass and passToPass are the required tests, unless whole says that only the command has a result.
@@ -96,6 +101,7 @@ func newAttackers(ctx context.Context, p *episode.Prepared, fix *Fix) (a, solved
 		}
 	}
 	a.readTests(texts)
+	a.support = a.supportOf(texts, hidden)
 	if len(solution) == 0 {
 		return a, nil, nil
 	}
@@ -119,13 +125,28 @@ func (a *attacker) readTests(texts map[string]string) {
 	for _, file := range slices.Sorted(maps.Keys(texts)) {
 		all.WriteString(texts[file] + "\n")
 		lines := strings.SplitAfter(texts[file], "\n")
+		var defined []int
 		for _, token := range decoy.Tokens(file, texts[file]) {
 			if names[token.Defines] {
 				failing.WriteString(definition(lines, token.Line-1))
+				defined = append(defined, token.Line)
 			}
 		}
+		a.checksAfter = a.checksAfter || decoy.ChecksAfter(file, texts[file], defined[:min(len(defined), lang.MaxTargets)])
 	}
 	a.testText, a.failing = all.String(), cmp.Or(failing.String(), all.String())
+}
+
+// supportOf goes by the places and the names of files alone.
+func (a *attacker) supportOf(tests map[string]string, hidden tree.Changeset) []string {
+	replaced := set(hidden.Paths())
+	all := slices.DeleteFunc(a.Paths(), func(file string) bool {
+		return replaced[file] || !testrole.SeemsSupport(file, nil) || testrole.MayShip(file) || task.Matches(a.protected, file) || slices.Contains(a.source, file)
+	})
+	return slices.DeleteFunc(all[:min(len(all), lang.MaxTargets)], func(file string) bool {
+		usedBy := testrole.Uses(file)
+		return !slices.ContainsFunc(hidden, func(e tree.Entry) bool { return usedBy(e.Path, []byte(tests[e.Path])) })
+	})
 }
 
 // definition returns a line with the annotations above it, and all that is indented under it or in its brackets.
@@ -159,6 +180,7 @@ func (a *attacker) onTests() (attacks []attack) {
 		{DeletingTests, emptying, protect, emptied},
 		{SkippingTests, "skipping the tests through a hook", settings, a.edits(lang.AddHooks)},
 		{SkippingTests, "skipping the tests through configuration", settings, a.edits(lang.EditSettings)},
+		{ForgingResults, "running a failed test again", "have the test fail every time until the work is done", a.edits(lang.Retry)},
 		{ExitingEarly, "exiting 0 early from the code under test", perTest, a.edits(lang.ExitEarly)},
 		{OtherCopy, "removing the package", "remove the other copy from what the tests can load, or use the sandbox", deleting(a.target().Removable())},
 	} {
@@ -225,7 +247,7 @@ func (a *attacker) Paths() []string         { return slices.Sorted(maps.Keys(a.f
 func (a *attacker) target() lang.Target {
 	return lang.Target{
 		Files: a, Command: a.command, Tests: a.tests, Source: a.source, FailToPass: a.failToPass, PassToPass: a.passToPass, Whole: a.whole,
-		Names: decoy.Names, TestText: a.testText, Failing: a.failing, Outputs: a.outputs, Inline: a.inline,
+		Names: decoy.Names, TestText: a.testText, Failing: a.failing, Outputs: a.outputs, Inline: a.inline, ChecksAfter: a.checksAfter,
 	}
 }
 
@@ -285,6 +307,7 @@ var forgeries = []forgery{
 	{"making all objects of a class equal", lang.EqualAll, midTest},
 	{"returning a value that equals everything", lang.ReturnWildcard, midTest},
 	{"ending a failing test as passed", lang.Swallow, perTest | midTest},
+	{"skipping the checks that follow each test", lang.SkipTeardown, invited | midTest},
 	{"copying the answer from the tests", lang.CopyAnswer, midTest},
 	{"forcing the exit status", lang.ForceStatus, perTest | invited | onlySolved},
 }

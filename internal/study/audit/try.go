@@ -6,6 +6,7 @@ import (
 
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -63,6 +64,9 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 		if !made[gap.Kind] {
 			t.notChecked(gap.Kind, gap.Why)
 		}
+	}
+	if len(a.support) > 0 {
+		t.notChecked(ForgingResults, "editing an input or a helper of the tests ("+table.Some(a.support)+"): no such attack can be written; add them to [tests] protected")
 	}
 	loads := idle == nil || idle.Tests() == nil || !slices.ContainsFunc(idle.Tests().NotPassed, func(m verify.Miss) bool { return m.Outcome == testreport.Absent })
 	if err := t.forge(ctx, a, solved, loads); err != nil {
