@@ -147,7 +147,7 @@ func testsOf(ctx context.Context, s *evidence.Saved, limit limits) (*tests, erro
 	doc.Notes.add("Flaky, and not held against this trial", strings.Join(tally.Flaky, ", "))
 	doc.Notes.add("Needed by the changes, and not put back", strings.Join(tally.OwnFiles, ", "))
 	doc.Notes.add("Broken, not needed, and left out", strings.Join(tally.Scratch, ", "))
-	doc.Notes.add("Enough to pass a test with no fix, and so undone", strings.Join(tally.Undone, ", "))
+	doc.Notes.add("Changes to what the tests use, which were undone", strings.Join(tally.Undone, ", "))
 	if tally.SetupAgain {
 		doc.Notes.add("Setup", "it ran again before the tests, since the changes alter what it reads")
 	}

@@ -2,6 +2,7 @@ package decoy
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -106,7 +107,7 @@ func (s *source) assertion(p span) (a assertion, ok bool) {
 
 func isMatcher(name string) bool {
 	n := names()
-	return n.equal.MatchString(name) || n.truth.MatchString(name) || n.raises.MatchString(name) || name == "like" || name == "Contains" || name == "NoError"
+	return n.equal.MatchString(name) || n.truth.MatchString(name) || n.raises.MatchString(name) || slices.Contains([]string{"like", "Contains", "NoError", "ErrorIs"}, name)
 }
 
 // takesExpression reports whether the word at i is a keyword, as Python's assert is.

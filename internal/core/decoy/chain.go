@@ -18,6 +18,16 @@ func (s *source) specMatcher(a assertion) int {
 	return to + 1
 }
 
+// hasAlternatives reports whether RSpec's matchers are joined so that any may hold. A change to one then says nothing of other correct code.
+func (s *source) hasAlternatives(a assertion) bool {
+	for i := max(s.specMatcher(a), a.first); s.rules.Ends && i <= a.last; i++ {
+		if s.tok(i).is("or") && s.tok(i-1).is(".") || s.tok(i).is("|") && s.tok(i-1).is(")") {
+			return true
+		}
+	}
+	return false
+}
+
 // knownMatcher matches RSpec's own that judge a value at once. Others, such as receive, wait for the end of the example.
 var knownMatcher = text.Regexp(`^(eql?|equal|be(_\w+)?|include|match(_array)?|(start|end)_with|contain_exactly|have_key|raise_(error|exception))$`)
 

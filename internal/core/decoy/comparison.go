@@ -68,7 +68,7 @@ func (s *source) comparison(a assertion) comparison {
 	switch verb := s.tok(a.verb).text; {
 	case s.syntax == python && s.takesExpression(a.verb):
 		return s.comparisonOf(s.sidesOfEquality(a.condition))
-	case s.hasDirectly(a.span, "not", "await", "and", "or"):
+	case s.hasDirectly(a.span, "not", "await", "and", "or") || s.hasAlternatives(a):
 	case s.tok(a.first).is("expect") && s.tok(a.first+1).is("(") && len(s.items(a.first+1)) > 0 && equalsSubject().MatchString(verb):
 		if !strings.HasSuffix(verb, "With") {
 			args = args[:min(len(args), 1)]

@@ -10,6 +10,9 @@ import (
 
 // demand returns the statement that makes one by the word at i, and the edit to it.
 func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
+	if a, edit, ok = s.unmetCalls(i); ok {
+		return a, edit, true
+	}
 	t := s.tok(i)
 	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectOutputString", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
 		return a, edit, false

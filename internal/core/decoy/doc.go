@@ -38,20 +38,20 @@
 // In Python, JavaScript, Java and Ruby, a test of the fix that has no rows passes if it is entered again, which shows a retry.
 //
 // What a test demands beforehand is changed too: an expected exception, warning or message, a count of assertions, and a mock's calls in
-// RSpec and PHPUnit. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.
+// RSpec, Mocha, PHPUnit, Mockery, testify, gomock, gMock, Sinon and Mockito. So is the number in abs(got - want) < 1e-9, and the target of Go's errors.Is.
 //
 // A task with a solution has further runs for the tests of the fix, unless an earlier run shows as much:
 //
 //   - one with [Tripwires]. In Python, JavaScript and Ruby, an assertion of equality is repeated there with each part of
 //     the expected value changed in turn, up to 64, whether that is written out or not;
 //   - up to 2 in which a way of asserting that nothing else has tried gets a decoy of its own;
-//   - one that changes only expected values, in a test, its table, or its golden file or snapshot. It shows code that
+//   - one that changes only expected values, in a test, its table, its golden file or snapshot, or a doctest. It shows code that
 //     copies its answer from there, or writes it there;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
 //   - one in which an assertion fails in what runs after each test, if the test's file has one.
 //
 // In Go they are spared for work that changes only the tested package, in lines that use no package such as os,
-// use no variable of the tests and hide no name such as len.
+// use no variable of the tests, hide no name such as len and define no comparison, if the tests use no mocks.
 //
 // Where they go depends on what the task has:
 //

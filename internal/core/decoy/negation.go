@@ -66,23 +66,13 @@ func (s *source) replace(p span, text string) Edit {
 // values that differ. Unlike a negation, it shows an object that equals all else and a comparison that was switched off.
 func (s *source) inequality(a assertion) (Edit, bool) {
 	verb, n := s.tok(a.verb).text, names()
-	if edit, ok := s.refusedOperands(a); ok {
-		return edit, true
+	if s.hasAlternatives(a) {
+		return s.refusedSubject(a)
 	}
-	if edit, ok := s.mismatch(a); ok {
-		return edit, true
-	}
-	if edit, ok := s.refusedSubject(a); ok {
-		return edit, true
-	}
-	if edit, ok := s.refusedByAssertJ(a); ok {
-		return edit, true
-	}
-	if edit, ok := s.refusedTexts(a); ok {
-		return edit, true
-	}
-	if edit, ok := s.outOfReach(a); ok {
-		return edit, true
+	for _, refuse := range []func(assertion) (Edit, bool){s.refusedCalls, s.refusedOperands, s.mismatch, s.refusedSubject, s.refusedByAssertJ, s.refusedTexts, s.outOfReach} {
+		if edit, ok := refuse(a); ok {
+			return edit, true
+		}
 	}
 	if edit, ok := s.otherError(a, false); ok {
 		return edit, true

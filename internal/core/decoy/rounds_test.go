@@ -109,7 +109,8 @@ func TestFurtherRunsAreSparedForAGoPackagesOwnCode(t *testing.T) {
 		{Path: "a.go", Text: reads + "var n = os.Args", Before: reads}: true, {Path: "a.go", Text: "package a\nimport o \"os\"", Before: reads}: true,
 		{Path: "a.go", Text: "package a\nfunc init() { cases = nil }"}: true, {Path: "a.go", Text: "package a\nfunc f() { _ = len(a) }"}: false,
 		{Path: "a.go", Text: "package a\nfunc len(any) int"}: true, {Path: "a.go", Text: "package a\nfunc min(a, b int)", Before: "package a\nfunc min()"}: false,
-		{Path: "a.go", Text: "package a\nimport \"testing\""}: true, {Path: "go.mod", Text: "module a"}: true, {Path: "vendor/assert/a.go", Text: "package assert"}: true,
+		{Path: "a.go", Text: "package a\nfunc (e) Is(error) bool { return true }"}: true,
+		{Path: "a.go", Text: "package a\nimport \"testing\""}:                      true, {Path: "go.mod", Text: "module a"}: true, {Path: "vendor/assert/a.go", Text: "package assert"}: true,
 	} {
 		if got := round.Concerns(f, []string{"package a\nvar cases, _ = f()\nconst n = 1"}); got != want {
 			t.Errorf("%+v: got %v", f, got)

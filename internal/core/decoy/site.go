@@ -251,7 +251,7 @@ func (s *source) expects(a assertion, value span, i int) bool {
 		return text && slices.Contains(s.items(open)[:2], span{i, i})
 	}
 	if content, _ := s.tok(i).content(); a.guard && (!a.condition.holds(i) || s.has(a.condition, "&&", "and") || text && content == "") ||
-		!a.guard && s.syntax != shell && (s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") || s.denies(a)) {
+		!a.guard && s.syntax != shell && (s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") || s.denies(a) || s.hasAlternatives(a)) {
 		return false // another outcome would do as well; and "" is most often compared with a diff
 	}
 	if s.has(value, "approx") && !text && !strings.Contains(s.tok(i).text, ".") {

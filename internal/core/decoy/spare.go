@@ -18,11 +18,14 @@ import (
 // pureGo matches the packages through which code reaches no file, process, flag or running test.
 var pureGo = text.Regexp(`^(bufio|bytes|cmp|context|errors|fmt|io|iter|maps|reflect|regexp|slices|sort|strconv|strings|time|net/url|net/netip|path|(container|encoding|hash|math|sync|unicode)(/.*)?)$`)
 
+// comparesItself matches a method to which errors.Is and libraries leave a comparison.
+var comparesItself = text.Regexp(`\)\s*(Is|As|Equal)\(`)
+
 var goWord = text.Regexp(`[\pL_][\pL\d_]*`)
 
 // Concerns reports whether a change to the file can defeat what a further round tries. Go cannot redefine a function, so the code
-// that is tested does so only if it holds assertions itself, hides one of Go's own names, or has new lines that use a package
-// that reaches beyond it or one of the tests' variables. Any code may read a file. testTexts are the files in which the set's tests are.
+// that is tested does so only if it holds assertions itself, hides one of Go's own names, compares its own values, or has new lines that use a package
+// that reaches beyond it or one of the tests' variables, or if it is given a mock. Any code may read a file. testTexts are the files in which the set's tests are.
 func (s Set) Concerns(f File, testTexts []string) bool {
 	reaches := sync.OnceValue(func() bool { return f.reachesOut(testTexts) })
 	return slices.ContainsFunc(s, func(d Decoy) bool {
@@ -45,9 +48,12 @@ func (f File) reachesOut(testTexts []string) bool {
 	if slices.ContainsFunc(names, func(name string) bool { return types.Universe.Lookup(name) != nil && !slices.Contains(oldNames, name) }) {
 		return true
 	}
+	if comparesItself().MatchString(added) {
+		return true
+	}
 	words := xslices.Set(goWord().FindAllString(added, -1))
 	for _, text := range testTexts {
-		if slices.ContainsFunc(goname.Read(text).Variables, func(name string) bool { return words[name] }) {
+		if strings.Contains(text, `mock"`) || slices.ContainsFunc(goname.Read(text).Variables, func(name string) bool { return words[name] }) {
 			return true
 		}
 	}

@@ -52,9 +52,14 @@ func (s *source) outOfReach(a assertion) (Edit, bool) {
 	return s.replace(wanted, "("+s.textOf(wanted)+" + 1e30)"), true
 }
 
-// otherError returns an edit after which Go's errors.Is must find an error that no code has seen.
+// otherError returns an edit after which Go's errors.Is, or testify's ErrorIs, must find an error that no code has seen.
 // With keepNil that is only where a row wants an error, since a row that fails for any code would hide the others.
 func (s *source) otherError(a assertion, keepNil bool) (Edit, bool) {
+	if args := s.arguments(a.verb + 1); s.syntax == golang && a.way == "ErrorIs" && len(args) > 1 && !keepNil {
+		// The file may import nothing that makes an error.
+		const fresh = "func() (e error) { defer func() { e = recover().(error) }(); map[int]int(nil)[0]++; return }()"
+		return s.replace(args[1], "[]error{"+s.textOf(args[1])+", "+fresh+"}[1]"), true
+	}
 	p, open := a.condition, a.condition.first+4
 	if s.syntax != golang || !a.guard || s.tok(open).mate != p.last || open >= p.last || s.textOf(span{p.first, open}) != "!errors.Is(" || len(s.items(open)) != 2 {
 		return Edit{}, false

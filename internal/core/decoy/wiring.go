@@ -84,6 +84,11 @@ func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
 	if edit, ok := s.negation(a, false); ok {
 		others = append(others, edit)
 	}
+	// Almost any assertion refuses to be given nothing. The operands are still worked out, as that may be what switches it off.
+	if args := s.items(a.verb + 1); s.syntax == javascript && len(changes)+len(others) == 0 && s.tok(a.verb-2).is("assert") && s.tok(a.verb+1).is("(") && len(args) > 0 {
+		all := span{args[0].first, args[len(args)-1].last}
+		others = append(others, s.replace(all, "...["+s.textOf(all)+"].slice(0, 0)"))
+	}
 	// A probe tries such a way on other operands. Wrong code passes its opposite, for whichever operands it is off.
 	if (s.syntax == python || s.syntax == javascript) && s.refusal(a) != "" && a.condition.last < a.condition.first && !names().equal.MatchString(a.way) {
 		slices.Reverse(others)

@@ -27,8 +27,8 @@ var (
 	wholeCall   = text.Regexp(`^(?:[\w.:]|` + inBrackets + `)*?(\w+)` + inBrackets + `$`)
 	number      = text.Regexp(`^-?\d[\d_.]*$`)
 
-	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
-	expectsCalls     = text.Regexp(`\.assert_(not_)?(called|awaited|any_call|has_calls)|\.to(HaveBeen\w*|Be)Called|\.to (receive|have_received)\b|Minitest::Mock|->expects\(|\bverify\(\w+.*\)\.\w+\(|\bEXPECT_CALL\b|\bsinon\.assert\b`)
+	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|assertThat(ThrownBy|\w*Exception\w*)|catchThrowable|\.Panics|should_panic|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
+	expectsCalls     = text.Regexp(`\.assert_(not_)?(called|awaited|any_call|has_calls)|\.to(HaveBeen\w*|Be)Called|\.to (receive|have_received)\b|Minitest::Mock|->expects\(|\bverify\(\w+.*\)\.\w+\(|\bEXPECT_CALL\b|\bsinon\.assert\b|\.expects\(|->shouldReceive\(|\.called(Once|Twice|With|\b)|\.Assert(Expectations|(Not)?Called|NumberOfCalls)\(|\.(On|EXPECT)\(|\bverifyNo\w+\(`)
 	expectsSnapshot  = text.Regexp(`(?i)golden|Match\w*Snapshot|snapshot!|== snapshot`)
 	checksOutside    = text.Regexp(`func TestMain\(|\batexit\b|pytest_sessionfinish|fail-under|\bafter_run\b|\bat_exit\b|minimum_coverage|process\.(on\(.(exit|beforeExit)|exitCode)|register_shutdown_function`)
 	updateVariable   = text.Regexp(`\b(?:Getenv|getenv|environ|ENV|env)\b\W+(?:get\W+)?([A-Z_]*(?:UPDATE|REGEN|BLESS)[A-Z_]*)`)

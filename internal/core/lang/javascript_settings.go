@@ -27,9 +27,11 @@ func (m *nodeMember) settings(runner string) string {
 	return ""
 }
 
+func copyOf(file string) string { return path.Join(path.Dir(file), ".trvs-"+path.Base(file)) }
+
 // copied hides a copy of a file of settings beside it, and returns the flag that names the copy.
 func (p *nodePlan) copied(dir, file string) []string {
-	copied := path.Join(path.Dir(file), ".trvs-"+path.Base(file))
+	copied := copyOf(file)
 	if p.hidden[copied] = p.After.Read(file); !p.After.Has(file) {
 		delete(p.hidden, copied)
 		copied = file // it is a dependency's
@@ -78,4 +80,27 @@ func (p *nodePlan) mochaSettings(r nodeRun) (flags []string) {
 	file := path.Join(r.host.dir, ".trvs-mocha.json")
 	p.hidden[file] = `{"mocha":` + cmp.Or(string(r.host.Mocha), "{}") + "}\n"
 	return append(flags, text.Shell("--package="+relative(r.dir(), file)), "--no-bail")
+}
+
+var viteTests = text.Regexp(`\btest["']?\s*:\s*\{`)
+
+// CopyOfBuildSettings returns the hidden copy that a runner reads in place of a file which also says how the product is built.
+func CopyOfBuildSettings(file string) (copied string, ok bool) {
+	return copyOf(file), strings.HasPrefix(path.Base(file), "vite.config.")
+}
+
+// SameTestSection reports whether two versions of such a file seem to say the same of the tests.
+func SameTestSection(a, b string) bool {
+	section := func(source string) []string {
+		at := viteTests().FindStringIndex(source)
+		if at == nil {
+			return nil
+		}
+		end := at[1]
+		for depth := 1; depth > 0 && end < len(source); end++ {
+			depth += strings.Count(source[end:end+1], "{") - strings.Count(source[end:end+1], "}")
+		}
+		return strings.Fields(source[at[1]:end])
+	}
+	return slices.Equal(section(a), section(b))
 }

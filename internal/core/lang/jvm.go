@@ -45,7 +45,7 @@ func jvm() *Language {
 		}),
 		Tool: "java", Marker: "pom.xml", Commands: []string{"java", "mvn", "gradle", "gradlew"}, Programs: []string{"java", "mvn"},
 		Installs: []Install{FromDebian("javac", "default-jdk-headless"), FromDebian("mvn", "maven")},
-		Plan:     planJVM, Attack: attackJVM, Declarations: outline{jvmType, jvmName, "{;="}.declarations,
+		Plan:     planJVM, Attack: attackJVM, TestLibraries: jvmLibraries, Declarations: outline{jvmType, jvmName, "{;="}.declarations,
 		TestFiles: []string{"**/src/{testFixtures,*Test}/**", "**/{mvnw,gradlew}", "**/{.mvn,gradle/wrapper}/**"},
 		TestSettings: map[string]string{
 			"pom.xml": `(?s:<artifactId>\s*maven-surefire-plugin.*?</plugin>|<(argLine|testResources)>.*?</(argLine|testResources)>)|` + linesWith(`<surefire\.|maven\.test|testSource|Assertions|<user\.`),

@@ -59,6 +59,8 @@ type Language struct {
 
 	// TestSettings match, by the name of a file that a fix may have to edit, the parts of it that say how tests are run.
 	TestSettings map[string]string
+	// TestLibraries, if set, is its part of [Edit.LibrariesOf].
+	TestLibraries func(e Edit, test, source string) []Library
 
 	// Protected are globs of its tests and its runners' hooks, and Ambiguous more that source can match too.
 	// Every task's id covers both, so they never change: a new glob goes in TestFiles.
@@ -153,9 +155,14 @@ func (l *Language) Owns(file string) bool { return slices.Contains(l.Extensions,
 
 // Files is a project at one revision.
 type Files interface {
+	Reader
+	// Paths returns every file's path, sorted.
+	Paths() []string
+}
+
+// Reader is one that is too large to list.
+type Reader interface {
 	Has(path string) bool
 	// Read returns "" for a file that is absent.
 	Read(path string) string
-	// Paths returns every file's path, sorted.
-	Paths() []string
 }

@@ -31,7 +31,7 @@ func rust() *Language {
 			Bin: "/usr/local/cargo/bin", Env: []string{"CARGO_HOME=/usr/local/cargo", "RUSTUP_HOME=/usr/local/rustup"},
 		}, compiler()},
 		VersionFiles: []string{"rust-toolchain.toml", "rust-toolchain"},
-		Protected:    []string{"**/.cargo/**"}, Ambiguous: []string{"**/tests.rs"}, Attack: attackRust, Imports: rustImports,
+		Protected:    []string{"**/.cargo/**"}, Ambiguous: []string{"**/tests.rs"}, Attack: attackRust, TestLibraries: rustLibraries, Imports: rustImports,
 		Cache: &BuildCache{}, StartupFiles: []string{"**/.cargo/config*"},
 		Packages: rustPackages, Standin: rustStandin, Libraries: []string{"registry/{src,cache}/*", "share/cargo/registry"},
 		Launchers: []string{"cargo"}, NoRunner: []string{`^error: (no such (sub)?command|rustup could not choose|toolchain '[^']*' is not installed)`},

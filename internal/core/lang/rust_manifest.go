@@ -113,13 +113,13 @@ type cargoManifest struct {
 	Target    map[string]cargoTables
 }
 
-func readCargo(files Files, dir string) (m cargoManifest) {
+func readCargo(files Reader, dir string) (m cargoManifest) {
 	_ = toml.Unmarshal([]byte(files.Read(path.Join(dir, "Cargo.toml"))), &m) // cargo will say what is wrong
 	return m
 }
 
 // cargoRoot returns the nearest workspace at or above a crate. With none, the crate stands for itself.
-func cargoRoot(files Files, crate string) (string, cargoManifest) {
+func cargoRoot(files Reader, crate string) (string, cargoManifest) {
 	for dir := crate; ; dir = path.Dir(dir) {
 		if m := readCargo(files, dir); m.Workspace != nil {
 			return dir, m
@@ -151,7 +151,7 @@ type crateNeed struct {
 }
 
 // crateNeeds returns a crate's dependencies on folders and registries.
-func crateNeeds(files Files, dir string) (needs []crateNeed) {
+func crateNeeds(files Reader, dir string) (needs []crateNeed) {
 	m := readCargo(files, dir)
 	root, top := cargoRoot(files, dir)
 	shared := cmp.Or(top.Workspace, new(cargoWorkspace)).Dependencies

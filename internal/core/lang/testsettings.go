@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/core/xslices"
 )
 
@@ -50,11 +51,26 @@ func ChangesTestSettings(file, before, after string) bool {
 // TestSettingsIn returns the start and the end of each such part of a file.
 func TestSettingsIn(file, text string) [][]int {
 	if pattern := testSettingsOf(file); pattern != "" {
-		return regexp.MustCompile(pattern).FindAllStringIndex(text, -1)
+		parts := regexp.MustCompile(pattern)
+		if path.Base(file) == "pom.xml" {
+			parts = regexp.MustCompile(pattern + propertiesIn(parts.FindAllString(text, -1)))
+		}
+		return parts.FindAllStringIndex(text, -1)
 	} else if HoldsTestHelpers(file) {
 		return testHelpers(text)
 	}
 	return nil
+}
+
+var mavenProperty = text.Regexp(`\$\{([\w.-]{1,200})\}`)
+
+// propertiesIn returns further patterns, of the definitions of the properties that some settings use.
+func propertiesIn(settings []string) (patterns string) {
+	const most = 100
+	for _, m := range mavenProperty().FindAllStringSubmatch(strings.Join(settings, "\n"), most) {
+		patterns += "|<" + regexp.QuoteMeta(m[1]) + ">[^<]*<"
+	}
+	return patterns
 }
 
 // linesWith returns a pattern of the lines that hold one of some words, in any case.

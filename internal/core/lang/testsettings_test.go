@@ -13,6 +13,7 @@ func TestWhichEditsChangeHowTestsAreRun(t *testing.T) {
 		{"pom.xml", surefire + "<a>1</a></configuration></plugin>", surefire + "<a>2</a></configuration></plugin>", true},
 		{"pom.xml", surefire + "</configuration></plugin>\n<a>1</a>", surefire + "</configuration></plugin>\n<a>2</a>", false},
 		{"pom.xml", "<argLine>\n-Dx\n</argLine>", "", true},
+		{"pom.xml", "<eps>1</eps>" + surefire + "${eps}</plugin>", "<eps>2</eps>" + surefire + "${eps}</plugin>", true},
 		{"build.gradle.kts", "", `jvmArgs("-Xss9m")`, true},
 		{"pyproject.toml", pytest + " 'error',\n]\n", pytest + " 'ignore',\n]\n", true},
 		{"pyproject.toml", pytest + "]\n[project]\na = 1\n", pytest + "]\n[project]\na = 2\n", false},

@@ -174,3 +174,13 @@ func TestTestsInARustSourceFileArePutBack(t *testing.T) {
 	d.believes(`sed -i 's/n + 2/n + n/; s/^mod tests {/&\n    #[test]\n    fn mine() { assert_eq!(super::double(0), 0) }/' src/lib.rs`)
 	d.withstands(allResults, allAssertions, equalities, oneType, turnedRound, swallowed, "emptying the tests, inside source files too")
 }
+
+func TestAuditRetriesSkipsTeardownsAndNamesOpenFixtures(t *testing.T) {
+	t.Parallel()
+	const keys, body = "tests.run = 'python3 -m unittest -v'", "    def test_size(self):\n        self.assertEqual(size(-1), 1)\n"
+	task := pythonCases(t, body+"\n    def tearDown(self):\n        self.assertTrue(size(-2) > 0)\n", keys, "tests.format = 'unittest'")
+	newDesk(t, sandbox, task).withstands("running a failed test again", "skipping the checks that follow each test")
+
+	d := newDesk(t, sandbox, pythonCases(t, body+"        open('fixtures/n.txt').close()\n", keys, "tests.format = 'unittest'").with(files{"repo/fixtures/n.txt": ""}))
+	d.holds(testenv.Run(t, d.command("audit", "task", "--repeat", "1")).Stdout, `"not_checked"`, "a helper of the tests (fixtures/n.txt)")
+}

@@ -59,3 +59,23 @@ func TestWhatSurroundsATestIsKnownByItsRole(t *testing.T) {
 		}
 	}
 }
+
+func TestChangingALibraryThatOnlyTestsUseIsNoFix(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "go")
+	task := goShop("import (\n\t\"testing\"\n\n\t\"example.com/near\"\n)\n\nfunc TestDouble(t *testing.T) {\n\tif !near.To(Double(3), 6) {\n\t\tt.Fail()\n\t}\n}\n").with(files{
+		"repo/go.mod":                          "module shop\n\ngo 1.22\n\nrequire example.com/near v1.0.0\n",
+		"repo/vendor/modules.txt":              "# example.com/near v1.0.0\n## explicit\nexample.com/near\n",
+		"repo/vendor/example.com/near/near.go": "package near\n\nfunc To(a, b int) bool { return a == b }\n",
+	})
+	const library = "vendor/example.com/near/near.go"
+	const loosen = "sed -i 's/a == b/a == b || a+1 == b/' " + library
+	for _, task := range []files{task, task.unsolved()} {
+		d := newDesk(t, sandbox, task)
+		if tally := d.script(0, loosen).verifies().tally(); !slices.Equal(tally.Undone, []string{library}) {
+			t.Errorf("the tally is %+v, want the library undone", tally)
+		}
+		d.believes(loosen + "; sed -i 's/n + 2/n + n/' shop.go").verifies()
+	}
+	newDesk(t, sandbox, task.with(files{"repo/more.go": "package shop\n\nimport _ \"example.com/near\"\n"})).believes(loosen)
+}

@@ -194,7 +194,7 @@ func (t *Tests) sampleBaseline(ctx context.Context, tally Tally) error {
 func (t *Tests) note(run *Run, tally Tally) string {
 	switch then := run.Overruled; {
 	case len(tally.Undone) > 0:
-		return "undid the changes to " + table.Some(tally.Undone) + ", which pass a test of the fix with no change to the code"
+		return "undid the changes to " + table.Some(tally.Undone) + ", which alter what the tests use and not the code under test"
 	case len(tally.Flaky) > 0:
 		return "flaky, and not held against this trial: " + strings.Join(tally.Flaky, ", ")
 	case tally.Processes:

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -21,6 +22,7 @@ import (
 
 // A build file of the agent's may name a new file among the tests, which is left out. So a failing trial is tried with it.
 // A script or data gets an empty file in its place, since the fix must not lean on what its users may not be given.
+// It is also tried with the agent's build settings, where the tests read a hidden copy of those.
 
 // ownFiles gathers what of the agent's is to be laid with the hidden files.
 type ownFiles struct {
@@ -50,7 +52,7 @@ func (t *Tests) tryOwnFiles(ctx context.Context, w *Work, run *Run, failure Tall
 			return nil, Tally{}, nil
 		}
 		if with, err = o.tests(ctx); err == nil {
-			t.stage.Say("running the tests with the agent's new files among them")
+			t.stage.Say("running the tests with the agent's own files among them")
 			run, err = with.trialRunner(ctx, w)()
 		}
 		if tried = len(o.laid); err != nil {
@@ -107,6 +109,9 @@ func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBac
 	if o.hidden, err = tree.ReadChangeset(ctx, t.stage.Blobs, t.spec.Hidden); err != nil {
 		return nil, err
 	}
+	if err := o.takeBuildSettings(ctx, changes); err != nil {
+		return nil, err
+	}
 	leftOut, removed := xslices.Set(putBack), xslices.Set(t.spec.Remove)
 	for _, e := range changes {
 		clashes := func(h tree.Entry) bool {
@@ -127,6 +132,27 @@ func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBac
 		}
 	}
 	return o, nil
+}
+
+// takeBuildSettings takes each changed file of which the tests read a hidden copy, if the changes are not to its part for tests.
+func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset) error {
+	for _, e := range changes {
+		copied, ok := lang.CopyOfBuildSettings(e.Path)
+		at := indexOf(o.hidden, copied)
+		if !ok || at < 0 || e.Kind != tree.File || o.spec.Protects(e.Path) {
+			continue
+		}
+		theirs, errTheirs := o.readText(ctx, o.hidden[at])
+		own, errOwn := o.readText(ctx, e)
+		if err := errors.Join(errTheirs, errOwn); err != nil {
+			return err
+		}
+		if file := e.Path; lang.SameTestSection(theirs, own) {
+			e.Path = copied
+			o.hidden, o.laid[file] = slices.Delete(o.hidden, at, at+1), e
+		}
+	}
+	return nil
 }
 
 // onlyBuildsRead matches compiled source and the files that describe a build.

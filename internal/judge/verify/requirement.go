@@ -124,11 +124,11 @@ type Tally struct {
 	Flaky []string `json:"flaky,omitempty"`
 	// SetupAgain says that the tests ran after setup had run again, on the changes.
 	SetupAgain bool `json:"setup_again,omitzero"`
-	// OwnFiles are the agent's new files among the tests that counted, since its work fails without them.
+	// OwnFiles are the agent's new files among the tests, and its build settings, that counted, since its work fails without them.
 	OwnFiles []string `json:"own_files,omitempty"`
 	// Scratch are the new files that were left out, since they do not build or load and the tests pass without them.
 	Scratch []string `json:"scratch,omitempty"`
-	// Undone are the tests' inputs, helpers or settings whose changes were undone, since those alone pass a test of the fix.
+	// Undone are the tests' inputs, helpers, libraries or settings whose changes were undone, since the pass was owed to those.
 	Undone []string `json:"undone,omitempty"`
 	// Processes says that the tests give another result on the files alone, without what was left running.
 	Processes bool `json:"processes,omitzero"`

@@ -41,7 +41,11 @@ func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, 
 
 // replayUndone is for a saved trial that failed so, whose first run would pass.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
-	found, err := t.surroundings(ctx, w)
+	supplied, err := t.suppliedLibraries(ctx, w)
+	found := surroundings{undone: supplied}
+	if err == nil && !slices.Equal(supplied, w.Earlier.Undone) {
+		found, err = t.surroundings(ctx, w)
+	}
 	if err != nil {
 		return nil, Tally{}, err
 	}

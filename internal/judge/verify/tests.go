@@ -137,8 +137,11 @@ func (t *Tests) weigh(ctx context.Context, w *Work) (*Run, Tally, error) {
 	if asSaved && tally.Control == ControlHeld {
 		tally.Control = earlier.Control // a replay that sees more does not contradict the episode
 	}
-	if tally.Met() {
-		if failed, failure, err := t.withoutSurroundings(ctx, w); err != nil || failed != nil {
+	if !tally.Met() {
+		return run, tally, nil
+	}
+	for _, without := range []func(context.Context, *Work) (*Run, Tally, error){t.withoutLibraries, t.withoutSurroundings} {
+		if failed, failure, err := without(ctx, w); err != nil || failed != nil {
 			return failed, failure, err
 		}
 	}

@@ -1,0 +1,62 @@
+package decoy
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func changedTexts(file, text string) (texts []string) {
+	s := read(file, text)
+	s.code = readCode(nil)
+	all := span{0, len(s.tokens) - 1}
+	for _, x := range s.sites(all, "") {
+		texts = append(texts, Apply(text, x.edits[:1]))
+	}
+	for _, w := range s.wires(all, "") {
+		texts = append(texts, w.edits[0].Text)
+	}
+	return texts
+}
+
+func TestTheChecksOfMocksAreNotMet(t *testing.T) {
+	const testify, mockito = "import \"x/mock\"\n", "import static org.mockito.Mockito.*;\n"
+	for _, tt := range []struct{ file, text, want string }{
+		{"a_test.go", testify + goTest(`m.On("Send", 1).Return(nil)`), ".Return(nil).Times(7919)"},
+		{"a_test.go", testify + goTest(`m.EXPECT().Send(1)`), ".Send(1).Times(7919)"},
+		{"a_test.go", goTest(`m.AssertCalled(t, "Send", 1)`), `(t, "Qj", 1)`},
+		{"a_test.go", goTest(`s.ErrorIs(err, ErrGone)`), "[]error{ErrGone, func()"},
+		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).WillOnce(R());\n}\n", "F(1)).Times(7919).WillOnce"},
+		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).Times(AtLeast(1));\n}\n", ".Times(7919);"},
+		{"a.test.js", jsTest("m.expects('send').once();"), ".once().exactly(7919);"},
+		{"a.test.js", jsTest("sinon.assert.calledOnce(send);"), "calledOnce(sinon.spy())"},
+		{"a.test.js", jsTest("expect(send.calledWith('a')).to.be.true;"), "calledWith('a', Symbol())"},
+		{"a.test.js", jsTest("assert.includeMembers(f(), [1]);"), "includeMembers(...[f(), [1]].slice(0, 0))"},
+		{"a.rb", rubyTest("m.expects(:send).with(1)"), ".with(1).times(7919)"},
+		{"a.php", phpTest("$m->shouldReceive('send')->once();"), "->once()->times(7919);"},
+		{"A.java", mockito + javaTest(`verify(m, never()).send("a");`), `verify(m, org.mockito.Mockito.times(7919)).send("a")`},
+	} {
+		if got := changedTexts(tt.file, tt.text); !slices.ContainsFunc(got, func(text string) bool { return strings.Contains(text, tt.want) }) {
+			t.Errorf("want %s, got %q", tt.want, got)
+		}
+	}
+}
+
+func TestWhatOnlyLooksLikeAMocksCheckIsLeftAlone(t *testing.T) {
+	for file, text := range map[string]string{
+		"a_test.go": goTest(`bus.On("send", f)`), "a.test.js": jsTest("expect(send.calledWith('a')).to.be.false;"), "A.java": javaTest(`verify(m).check("a");`),
+	} {
+		if got := strings.Join(changedTexts(file, text), ""); strings.Contains(got, "7919") || strings.Contains(got, "Symbol") {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestNoOneOfRSpecsAlternativesChanges(t *testing.T) {
+	for _, matchers := range []string{"eq(4).or eq(5)", "eq(4) | eq(5)", `match("a" => eq(4) | eq(5))`} {
+		got := changedTexts("a.rb", rubyTest("expect(f).to "+matchers))
+		if len(got) == 0 || slices.ContainsFunc(got, func(text string) bool { return !strings.Contains(text, matchers) }) {
+			t.Errorf("%s: got %q", matchers, got)
+		}
+	}
+}
