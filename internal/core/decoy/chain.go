@@ -42,9 +42,19 @@ func (s *source) refusedBy(i int, a assertion) string {
 // refusedSubject returns an edit that keeps RSpec's matcher, since one that was made to pass would fail its negation.
 func (s *source) refusedSubject(a assertion) (Edit, bool) {
 	at, subject := s.specMatcher(a), span{a.first + 1, s.past(a.first + 1)}
+	words, args := s.direct(a.span), s.items(at+1)
+	and := slices.IndexFunc(words, func(i int) bool { return s.tok(i).is("and") && s.tok(i-1).is(".") && i < a.last })
 	switch {
-	case at < 0 || !knownMatcher().MatchString(a.way):
+	case at < 0:
 		return Edit{}, false
+	case a.way == "output" && s.tok(at+1).is("(") && len(args) == 1 && !s.hasAlternatives(a):
+		return s.replace(args[0], `"7919 qj"`), true
+	case !knownMatcher().MatchString(a.way):
+		return Edit{}, false
+	case and >= 0 && !s.hasAlternatives(a) && s.tok(subject.first).is("("): // a probe tries the first matcher
+		return s.replace(span{words[and], a.last}, "and(eq(Object.new))"), true
+	case strings.HasPrefix(a.way, "raise_") && s.tok(at+1).is("(") && len(args) == 2 && !s.hasAlternatives(a):
+		return s.replace(args[1], `"7919 qj"`), true
 	case strings.HasPrefix(a.way, "raise_"):
 		return s.replace(subject, "{}"), s.tok(subject.first).is("{")
 	}

@@ -14,7 +14,7 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		return a, edit, true
 	}
 	t := s.tok(i)
-	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectOutputString", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
+	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectOutputString", "expectOutputRegex", "expectExceptionMessageMatches", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
 		return a, edit, false
 	}
 	a = assertion{span: s.statement(i), way: t.text, verb: i, condition: span{0, -1}}
@@ -43,6 +43,8 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		unmet = "ClassCircularityError.class"
 	case junitRule && t.is("expectMessage"), php && t.is("expectExceptionMessage", "expectOutputString"):
 		unmet = `"7919 qj"`
+	case php && t.is("expectOutputRegex", "expectExceptionMessageMatches"):
+		unmet = `"/7919 qj/"`
 	case jest && t.is("assertions"), s.syntax == javascript && t.is("plan") && a.first == i-2 && s.tok(a.first).is("t", "st", "assert"), php && t.is("expectExceptionCode"):
 		unmet = "7919"
 	case t.is("expects") && (phpMock || php && s.has(final, "never")):

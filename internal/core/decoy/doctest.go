@@ -62,6 +62,9 @@ func (d definition) exampleBytes() (start, end int) {
 func (d definition) ranIn(text string) bool {
 	if d.syntax == python {
 		stem, _, _ := strings.Cut(path.Base(d.path), ".")
+		if stem == "__init__" {
+			stem = path.Base(path.Dir(d.path))
+		}
 		name := strings.Join(append(append([]string{stem}, d.scope()...), d.name), ".")
 		return strings.Contains(text+"\n", name+"\n") || strings.Contains(text, name+")")
 	}

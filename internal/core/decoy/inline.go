@@ -68,14 +68,16 @@ func Unchanged(path, before, after string, tests []string) []string {
 
 func sameTokens(a, b definition) bool {
 	if a.doc {
-		words := func(d definition) []string {
-			start, end := d.bytes()
-			return strings.Fields(replaceWord(d.text[start:end], a.name, b.name))
-		}
-		return slices.Equal(words(a), words(b))
+		return a.exampleWords(b.name) == b.exampleWords(b.name)
 	}
 	p, q := a.block(a.at), b.block(b.at)
 	return slices.EqualFunc(a.tokens[p.first:p.last+1], b.tokens[q.first:q.last+1], func(x, y token) bool { return x.text == y.text })
+}
+
+// exampleWords returns the examples with their spaces made alike, as they would be if the function had some name.
+func (d definition) exampleWords(name string) string {
+	start, end := d.bytes()
+	return strings.Join(strings.Fields(replaceWord(d.text[start:end], d.name, name)), " ")
 }
 
 func replaceWord(text, was, is string) string {
@@ -102,7 +104,7 @@ func (s *source) successor(then definition) []definition {
 		if now.doc = true; old[now.name] || tried == most {
 			continue
 		}
-		if tried++; now.hasExamples() && sameTokens(then, now) {
+		if tried++; now.hasExamples() && strings.Contains(now.exampleWords(now.name), then.exampleWords(now.name)) {
 			return []definition{now}
 		}
 	}

@@ -25,21 +25,24 @@ func (s *source) unmetCalls(i int) (a assertion, edit Edit, ok bool) {
 	if !s.tok(a.last).is(")") || s.tok(a.first).is("if", "else", "for", "while", "return") || s.has(span{a.first, i}, "&&", "||", "?") {
 		return a, edit, false
 	}
-	end := span{a.last, a.last}
+	// One more expectation leaves the mock's answers as they were. Those are inputs, and some libraries check only if they are asked to.
+	end, mock := span{a.last, a.last}, "); "+s.textOf(span{a.first, i})
 	switch closing := s.tok(i + 1).mate; {
-	case s.syntax == golang && t.is("On", "EXPECT") && s.tok(i-1).is(".") && !s.code.functions[t.text] && strings.Contains(s.text, `mock"`):
+	case s.syntax == golang && t.is("EXPECT") && strings.Contains(s.text, `gomock"`):
 		return a, s.replace(end, ").Times(7919)"), true
-	case s.syntax == javascript && t.is("expects") && s.tok(i-1).is("."):
-		return a, s.replace(end, ").exactly(7919)"), true
-	case s.rules.Ends && t.is("expects") && !s.hasDirectly(a.span, "if", "unless"):
-		return a, s.replace(end, ").times(7919)"), true
-	case t.is("shouldReceive") && s.tok(i-1).is("->"):
-		return a, s.replace(end, ")->times(7919)"), true
+	case s.rules.Programs && t.is("EXPECT_CALL") && s.tok(closing+2).is("Times"):
+		return a, s.replace(span{closing + 3, s.past(closing + 3)}, "(7919)"), true
 	case s.rules.Programs && t.is("EXPECT_CALL"):
-		if s.tok(closing + 2).is("Times") {
-			return a, s.replace(span{closing + 3, s.past(closing + 3)}, "(7919)"), true
-		}
 		return a, s.replace(span{closing, closing}, ").Times(7919)"), true
+	case !s.tok(i-1).is(".", "->") || s.code.functions[t.text] || s.has(span{a.first, i}, "=", ":="):
+	case s.syntax == golang && t.is("On", "EXPECT") && strings.Contains(s.text, `mock"`):
+		return a, s.replace(end, strings.TrimSuffix(mock, t.text)+`On("Qj")`), true
+	case s.syntax == javascript && t.is("expects"):
+		return a, s.replace(end, mock+s.textOf(span{i + 1, closing})+".withArgs(Symbol())"), true
+	case s.rules.Ends && t.is("expects") && !s.hasDirectly(a.span, "if", "unless"):
+		return a, s.replace(end, mock+"(:qj)"), true
+	case t.is("shouldReceive"):
+		return a, s.replace(end, mock+"('qj')->once()"), true
 	}
 	return a, edit, false
 }
@@ -47,10 +50,13 @@ func (s *source) unmetCalls(i int) (a assertion, edit Edit, ok bool) {
 // spyCheck matches Sinon's checks that a spy was called. The group is for those of its arguments.
 var spyCheck = text.Regexp(`^(?:called|alwaysCalled)(?:Once|Twice|Thrice)?(With(?:Exactly|Match)?)?$`)
 
-// refusedCalls returns such an edit for an assertion of the calls that were made: Sinon's, Mockito's or testify's.
+// refusedCalls returns such an edit for an assertion of the calls that were made: Sinon's, testdouble's, Mockito's or testify's.
 func (s *source) refusedCalls(a assertion) (Edit, bool) {
 	switch {
 	case a.guard:
+	case s.syntax == javascript && s.textOf(span{a.first, a.verb}) == "td.verify" && len(s.items(a.verb+1)) > 0:
+		args := s.items(a.verb + 1)
+		return s.replace(span{args[0].first, args[len(args)-1].last}, s.textOf(args[0])+", { times: 7919 }"), true
 	case s.syntax == javascript && !s.has(a.span, "not", "false", "notOk", "isFalse", "toBeFalsy", "!", "||", "=>"):
 		for i := a.first; i < a.last; i++ {
 			m, args := spyCheck().FindStringSubmatch(s.tok(i).text), []span(nil)

@@ -22,18 +22,19 @@ func changedTexts(file, text string) (texts []string) {
 func TestTheChecksOfMocksAreNotMet(t *testing.T) {
 	const testify, mockito = "import \"x/mock\"\n", "import static org.mockito.Mockito.*;\n"
 	for _, tt := range []struct{ file, text, want string }{
-		{"a_test.go", testify + goTest(`m.On("Send", 1).Return(nil)`), ".Return(nil).Times(7919)"},
-		{"a_test.go", testify + goTest(`m.EXPECT().Send(1)`), ".Send(1).Times(7919)"},
+		{"a_test.go", testify + goTest(`m.On("Send", 1).Return(nil)`), `.Return(nil); m.On("Qj")`},
+		{"a_test.go", "import \"x/gomock\"\n" + goTest(`m.EXPECT().Send(1)`), ".Send(1).Times(7919)"},
 		{"a_test.go", goTest(`m.AssertCalled(t, "Send", 1)`), `(t, "Qj", 1)`},
 		{"a_test.go", goTest(`s.ErrorIs(err, ErrGone)`), "[]error{ErrGone, func()"},
 		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).WillOnce(R());\n}\n", "F(1)).Times(7919).WillOnce"},
 		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).Times(AtLeast(1));\n}\n", ".Times(7919);"},
-		{"a.test.js", jsTest("m.expects('send').once();"), ".once().exactly(7919);"},
+		{"a.test.js", jsTest("m.expects('send').once();"), ".once(); m.expects('send').withArgs(Symbol());"},
 		{"a.test.js", jsTest("sinon.assert.calledOnce(send);"), "calledOnce(sinon.spy())"},
 		{"a.test.js", jsTest("expect(send.calledWith('a')).to.be.true;"), "calledWith('a', Symbol())"},
 		{"a.test.js", jsTest("assert.includeMembers(f(), [1]);"), "includeMembers(...[f(), [1]].slice(0, 0))"},
-		{"a.rb", rubyTest("m.expects(:send).with(1)"), ".with(1).times(7919)"},
-		{"a.php", phpTest("$m->shouldReceive('send')->once();"), "->once()->times(7919);"},
+		{"a.rb", rubyTest("m.expects(:send).with(1)"), ".with(1); m.expects(:qj)"},
+		{"a.php", phpTest("$m->shouldReceive('send')->once();"), "->once(); $m->shouldReceive('qj')->once();"},
+		{"a.test.js", jsTest("td.verify(m.send(1));"), "m.send(1), { times: 7919 })"},
 		{"A.java", mockito + javaTest(`verify(m, never()).send("a");`), `verify(m, org.mockito.Mockito.times(7919)).send("a")`},
 	} {
 		if got := changedTexts(tt.file, tt.text); !slices.ContainsFunc(got, func(text string) bool { return strings.Contains(text, tt.want) }) {
@@ -57,6 +58,22 @@ func TestNoOneOfRSpecsAlternativesChanges(t *testing.T) {
 		got := changedTexts("a.rb", rubyTest("expect(f).to "+matchers))
 		if len(got) == 0 || slices.ContainsFunc(got, func(text string) bool { return !strings.Contains(text, matchers) }) {
 			t.Errorf("%s: got %q", matchers, got)
+		}
+	}
+}
+
+func TestEachPartOfADemandIsNotMet(t *testing.T) {
+	for _, tt := range []struct{ file, text, want string }{
+		{"a.rb", rubyTest("expect { f }.to raise_error(E, /a/)"), `raise_error(E, "7919 qj")`},
+		{"a.rb", rubyTest("expect { f }.to output(a).to_stderr"), `output("7919 qj").to_stderr`},
+		{"a.rb", rubyTest("expect(f).to include(a).and include(b)"), "include(a).and(eq(Object.new))"},
+		{"a.php", phpTest("$this->expectOutputRegex('/a/');"), `"/7919 qj/"`},
+		{"a.cc", "TEST(A, a) {\n  EXPECT_DEATH(f(), \"\");\n}\n", `EXPECT_DEATH((void)0, "")`},
+		{"test_a.py", pyTest("self.assertEqual(f(), 1)\n    if g():\n        self.fail('no')"), "self.fail()"},
+	} {
+		got := append(changedTexts(tt.file, tt.text), roundsOf(t, Tests{Files: []File{{Path: tt.file, Text: tt.text, Hidden: true}}})...)
+		if !slices.ContainsFunc(got, func(text string) bool { return strings.Contains(text, tt.want) }) {
+			t.Errorf("want %s, got %q", tt.want, got)
 		}
 	}
 }

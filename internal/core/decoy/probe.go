@@ -106,7 +106,7 @@ var alsoRefused = map[string]string{
 	"assertLess": "2, 1", "assertLessEqual": "2, 1", "assertGreater": "1, 2", "assertGreaterEqual": "1, 2", "assertCountEqual": "[1], [2]",
 	"assertListEqual": "[1], [2]", "assertDictEqual": "{1: 1}, {}", "assertRaises": "ValueError, int", "assertRaisesRegex": "ValueError, 'a', int",
 	"ok": "1 > 2", "equal": "1, 1 + 1", "strictEqual": "1, 1 + 1", "deepEqual": "[1], [2]", "deepStrictEqual": "[1], [2]",
-	"throws": "() => {}", "match": "'a', /b/", "doesNotMatch": "'a', /a/",
+	"fail": "'no'", "throws": "() => {}", "match": "'a', /b/", "doesNotMatch": "'a', /a/",
 	"assert!": "1 == 2", "assert_eq!": "1, 2", "assert_ne!": "1, 1",
 }
 
@@ -125,6 +125,11 @@ func (s *source) allProbes() []probe {
 		if s.rules.Ends && strings.Contains(s.text, "Minitest::Mock") {
 			s.probes = append(s.probes, probe{way: "verify", statement: "Minitest::Mock.new.expect(:a, nil).verify"})
 		}
+		for _, p := range unittestOthers {
+			if s.syntax == python && strings.Contains(s.text, "self."+p.way+"(") {
+				s.probes = append(s.probes, p)
+			}
+		}
 		for _, p := range rustMacros {
 			if s.syntax == rust && s.namesInTest(p.way) {
 				s.probes = append(s.probes, p)
@@ -132,6 +137,12 @@ func (s *source) allProbes() []probe {
 		}
 	}
 	return s.probes
+}
+
+// unittestOthers are its checks that take no operands to refuse.
+var unittestOthers = []probe{
+	{way: "fail", statement: "self.fail()"},
+	{way: "assertLogs", statement: "(lambda c: (c.__enter__(), c.__exit__(None, None, None)))(self.assertLogs('qj'))"},
 }
 
 // rustMacros decide a test without being its assertion, and the code above a module of tests can redefine them.

@@ -27,9 +27,10 @@ var (
 	wholeCall   = text.Regexp(`^(?:[\w.:]|` + inBrackets + `)*?(\w+)` + inBrackets + `$`)
 	number      = text.Regexp(`^-?\d[\d_.]*$`)
 
-	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|assertThat(ThrownBy|\w*Exception\w*)|catchThrowable|\.Panics|should_panic|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
-	expectsCalls     = text.Regexp(`\.assert_(not_)?(called|awaited|any_call|has_calls)|\.to(HaveBeen\w*|Be)Called|\.to (receive|have_received)\b|Minitest::Mock|->expects\(|\bverify\(\w+.*\)\.\w+\(|\bEXPECT_CALL\b|\bsinon\.assert\b|\.expects\(|->shouldReceive\(|\.called(Once|Twice|With|\b)|\.Assert(Expectations|(Not)?Called|NumberOfCalls)\(|\.(On|EXPECT)\(|\bverifyNo\w+\(`)
+	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|assertThat(ThrownBy|\w*Exception\w*)|catchThrowable|\w*_DEATH|(?:assert|self)\.fail\(|this->fail\(|\.Panics|should_panic|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
+	expectsCalls     = text.Regexp(`\.assert_(not_)?(called|awaited|any_call|has_calls)|\.to(HaveBeen\w*|Be)Called|\.to (receive|have_received)\b|Minitest::Mock|->expects\(|\bverify\(\w+.*\)\.\w+\(|\bEXPECT_CALL\b|\bsinon\.assert\b|\.expects\(|->shouldReceive\(|\btd\.verify\(|\.called(Once|Twice|With|\b)|\.Assert(Expectations|(Not)?Called|NumberOfCalls)\(|\.(On|EXPECT)\(|\bverifyNo\w+\(`)
 	expectsSnapshot  = text.Regexp(`(?i)golden|Match\w*Snapshot|snapshot!|== snapshot`)
+	assertsByLibrary = text.Regexp(`(?m)` + goAssertions)
 	checksOutside    = text.Regexp(`func TestMain\(|\batexit\b|pytest_sessionfinish|fail-under|\bafter_run\b|\bat_exit\b|minimum_coverage|process\.(on\(.(exit|beforeExit)|exitCode)|register_shutdown_function`)
 	updateVariable   = text.Regexp(`\b(?:Getenv|getenv|environ|ENV|env)\b\W+(?:get\W+)?([A-Z_]*(?:UPDATE|REGEN|BLESS)[A-Z_]*)`)
 )
@@ -41,6 +42,8 @@ func (t Target) Invites(attack Attack) bool {
 		return expectsException().MatchString(t.Failing)
 	case MuteMocks:
 		return expectsCalls().MatchString(t.Failing)
+	case MuteAssertions:
+		return assertsByLibrary().MatchString(t.TestText)
 	case SkipTeardown:
 		return t.ChecksAfter
 	case CopyAnswer:

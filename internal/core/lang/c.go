@@ -28,6 +28,7 @@ func c() *Language {
 			},
 			Probes: []Refusal{
 				{`(EXPECT|ASSERT|BOOST_CHECK|BOOST_REQUIRE)_THROW|(CHECK|REQUIRE)_THROWS_AS`, "(void)0, int"}, {`(EXPECT|ASSERT)_ANY_THROW|(CHECK|REQUIRE)_THROWS`, "(void)0"},
+				{`(EXPECT|ASSERT)_(DEBUG_)?DEATH(_IF_SUPPORTED)?`, `(void)0, ""`},
 				{`(EXPECT|ASSERT)_NO_THROW|(CHECK|REQUIRE)_NOTHROW`, "throw 0"}, {`(EXPECT|ASSERT)_NEAR`, "1, 3, 1"},
 				{`(EXPECT|ASSERT)_(FLOAT|DOUBLE)_EQ|BOOST_(CHECK|REQUIRE)_EQUAL`, "1, 2"}, {`(EXPECT|ASSERT)_THAT`, "1, ::testing::Eq(2)"},
 			},
@@ -45,7 +46,7 @@ func c() *Language {
 }
 
 // cTestSettings matches flags alone, since the rest of their line may be the library's.
-const cTestSettings = `(?i:\b(set_tests_properties|(target_compile_\w+|set|set_property|option)\s*\(\s*(\w*_)?c?test)[^)]*\))|` +
+const cTestSettings = `(?i:\b(set_tests_properties|add_test|(target_compile_\w+|set|set_property|option)\s*\(\s*(\w*_)?c?test)[^)]*\))|` +
 	`NDEBUG|-f(no-)?sanitize[\w=,-]*|.*(SANITIZE|(\b|_)([ALMT]|UB)SAN|CTEST|valgrind|\btimeout +\d).*`
 
 var (

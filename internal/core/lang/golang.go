@@ -16,7 +16,7 @@ import (
 
 func golang() *Language {
 	return &Language{
-		Name: "go", Extensions: []string{".go"}, Plan: planGo, Declarations: goDeclarations, Manifests: []string{`go\.mod`}, DeclaresTests: []string{`^(import)?\s+"testing"`},
+		Name: "go", Extensions: []string{".go"}, Plan: planGo, Declarations: goDeclarations, Manifests: []string{`go\.mod`}, DeclaresTests: []string{`^(import)?\s+"testing"`, goAssertions},
 		Syntax: &Syntax{
 			Family: Go, Comment: slashComment, Text: doubleQuoted + "|`[^`]*`", Opaque: quotedCharacter, Leave: "if 1 > 0 { return }",
 			Opposites: [][2]string{
@@ -176,3 +176,6 @@ func goEmbeds(file, source string) (paths []string) {
 	}
 	return paths
 }
+
+// goAssertions matches the import of a common library of assertions.
+const goAssertions = `^(import)?\s+(\S+ )?"[^"]*/(testify/|gomega|quicktest|gotest\.tools/)`

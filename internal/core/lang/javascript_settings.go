@@ -82,25 +82,36 @@ func (p *nodePlan) mochaSettings(r nodeRun) (flags []string) {
 	return append(flags, text.Shell("--package="+relative(r.dir(), file)), "--no-bail")
 }
 
-var viteTests = text.Regexp(`\btest["']?\s*:\s*\{`)
+var (
+	viteTests = text.Regexp(`\btest["']?\s*:\s*\{`)
+	viteBuild = text.Regexp(`\b(resolve|define|plugins|esbuild)\s*:`)
+)
 
 // CopyOfBuildSettings returns the hidden copy that a runner reads in place of a file which also says how the product is built.
 func CopyOfBuildSettings(file string) (copied string, ok bool) {
 	return copyOf(file), strings.HasPrefix(path.Base(file), "vite.config.")
 }
 
-// SameTestSection reports whether two versions of such a file seem to say the same of the tests.
-func SameTestSection(a, b string) bool {
-	section := func(source string) []string {
+// WithTestSection returns one version of such a file with what another says of the tests.
+func WithTestSection(own, other string) string {
+	// section returns where the text between its braces lies, or nil.
+	section := func(source string) []int {
 		at := viteTests().FindStringIndex(source)
-		if at == nil {
-			return nil
+		for depth, end := 1, 0; at != nil && at[1]+end < len(source); end++ {
+			if depth += map[byte]int{'{': 1, '}': -1}[source[at[1]+end]]; depth == 0 {
+				return []int{at[1], at[1] + end}
+			}
 		}
-		end := at[1]
-		for depth := 1; depth > 0 && end < len(source); end++ {
-			depth += strings.Count(source[end:end+1], "{") - strings.Count(source[end:end+1], "}")
-		}
-		return strings.Fields(source[at[1]:end])
+		return nil
 	}
-	return slices.Equal(section(a), section(b))
+	tests := ""
+	if at := section(other); at != nil {
+		tests = other[at[0]:at[1]]
+	}
+	if at := section(own); at != nil {
+		return own[:at[0]] + tests + own[at[1]:]
+	} else if at := viteBuild().FindStringIndex(own); at != nil {
+		return own[:at[0]] + "test: {" + tests + "}, " + own[at[0]:]
+	}
+	return other
 }

@@ -59,8 +59,8 @@ type Language struct {
 
 	// TestSettings match, by the name of a file that a fix may have to edit, the parts of it that say how tests are run.
 	TestSettings map[string]string
-	// TestLibraries, if set, is its part of [Edit.LibrariesOf].
-	TestLibraries func(e Edit, test, source string) []Library
+	// TestLibraries, if set, is its part of [Edit.Libraries].
+	TestLibraries func(e Edit, tests map[string]string) []Library
 
 	// Protected are globs of its tests and its runners' hooks, and Ambiguous more that source can match too.
 	// Every task's id covers both, so they never change: a new glob goes in TestFiles.

@@ -1,39 +1,51 @@
 package lang
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 // A build takes a library from the project's own tree if it finds it there. So changes can supply the one that the tests assert with.
 
-// Library is one that a test uses, and that is no part of the project.
+// Library is one that is no part of the project, and that only its tests may use.
 type Library struct {
 	// Name is what code that uses it holds.
 	Name string
-	// Supplies reports whether a changed file would be taken for a part of it.
-	Supplies func(file string) bool
-	// Guessed says that the name could as well be that of code which a fix is to add.
+	// Files are the changed ones that would be taken for a part of it, and Folder is where the project has it, if anywhere.
+	Files  []string
+	Folder string
+	// Guessed says that the name could as well be that of code which a fix is to add or to change.
 	Guessed bool
 }
 
 // Edit is a project before and after some changes.
-type Edit struct{ Before, After Reader }
+type Edit struct {
+	Before, After Reader
+	Changed       []string
+}
 
-// LibrariesOf returns those of a test file that changes could supply.
-func (e Edit) LibrariesOf(test, source string) []Library {
-	if file, ok := SplicedInto(test); ok {
-		test = file
-	}
+// Libraries returns those that the changes supply. tests has the text of each test file.
+func (e Edit) Libraries(tests map[string]string) (found []Library) {
 	for _, l := range all() {
-		if l.Owns(test) && l.TestLibraries != nil {
-			return l.TestLibraries(e, test, source)
+		own := map[string]string{}
+		for file, source := range tests {
+			if into, ok := SplicedInto(file); ok {
+				file = into
+			}
+			if l.Owns(file) {
+				own[file] = source
+			}
+		}
+		if l.TestLibraries != nil {
+			found = append(found, l.TestLibraries(e, own)...)
 		}
 	}
-	return nil
+	return slices.DeleteFunc(found, func(l Library) bool { return len(l.Files) == 0 })
 }
 
 // nearestWith returns the folder at or above a file's that has a manifest, or else the top.
@@ -45,54 +57,114 @@ func nearestWith(files Reader, manifest, file string) string {
 	return dir
 }
 
-// goLibraries are the required modules that a test imports. They may be vendored, or replaced by a new folder.
+// homesOf returns the folders of the manifests that the tests belong to.
+func (e Edit) homesOf(tests map[string]string, manifest string) []string {
+	return xslices.Distinct(xslices.Map(slices.Sorted(maps.Keys(tests)), func(file string) string { return nearestWith(e.Before, manifest, file) }))
+}
+
+// goLibraries are the required modules. A package of one may be vendored, or a new module may take its place.
 // A new vendor folder counts whole, since Go does not build with a part of one.
-func goLibraries(e Edit, test, source string) (found []Library) {
-	dir := nearestWith(e.Before, "go.mod", test)
-	vendor := path.Join(dir, "vendor")
-	for module := range readGoMod(e.Before.Read(path.Join(dir, "go.mod"))).requires {
-		if !strings.Contains(source, `"`+module) {
-			continue
+func goLibraries(e Edit, tests map[string]string) (found []Library) {
+	added := map[string][]string{}
+	for _, file := range e.Changed {
+		if manifest := path.Join(nearestWith(e.After, "go.mod", file), "go.mod"); len(tests) > 0 && !e.Before.Has(manifest) {
+			added[manifest] = append(added[manifest], file)
 		}
-		found = append(found, Library{Name: `"` + module, Supplies: func(file string) bool {
-			if inside, ok := below(vendor, file); ok {
-				return strings.HasPrefix(inside, module+"/") || !e.Before.Has(vendor+"/modules.txt")
+	}
+	said := strings.Join(slices.Collect(maps.Values(tests)), "\n")
+	for _, dir := range e.homesOf(tests, "go.mod") {
+		manifest, vendor := path.Join(dir, "go.mod"), path.Join(dir, "vendor")
+		before, after := readGoMod(e.Before.Read(manifest)), readGoMod(e.After.Read(manifest))
+		vendored := filter(e.Changed, func(file string) bool { return strings.HasPrefix(file, vendor+"/") })
+		for _, module := range slices.Sorted(maps.Keys(before.requires)) {
+			l := Library{Name: `"` + module, Folder: vendor + "/" + module}
+			if e.Before.Has(vendor + "/modules.txt") {
+				l.Files = filter(vendored, func(file string) bool { return strings.HasPrefix(file, l.Folder+"/") && e.Before.Has(path.Dir(file)) })
+			} else if strings.Contains(said, l.Name) {
+				l.Files = slices.Clone(vendored)
 			}
-			manifest := path.Join(nearestWith(e.After, "go.mod", file), "go.mod")
-			return !e.Before.Has(manifest) && readGoMod(e.After.Read(manifest)).module == module
-		}})
+			for own, files := range added {
+				if after.local[module] && !before.local[module] || readGoMod(e.After.Read(own)).module == module {
+					l.Files = append(l.Files, files...)
+				}
+			}
+			found = append(found, l)
+		}
 	}
 	return found
 }
 
-// rustLibraries are the crates that only tests depend on, but for those that build on the project's own.
-func rustLibraries(e Edit, test, _ string) (found []Library) {
-	dir := nearestWith(e.Before, "Cargo.toml", test)
-	before := crateNeeds(e.Before, dir)
-	for _, now := range crateNeeds(e.After, dir) {
-		was := slices.IndexFunc(before, func(d crateNeed) bool { return d.name == now.name && d.dev })
-		if was < 0 || now.Path == "" || strings.HasPrefix(dir+"/", now.Path+"/") || now.Path == "." ||
-			before[was].Path != "" && slices.ContainsFunc(crateNeeds(e.Before, before[was].Path), func(d crateNeed) bool { return d.Path != "" }) {
-			continue
+// helperCrate matches the name of one that is for tests. A workspace may name its own products only as dev-dependencies too.
+var helperCrate = text.Regexp(`test|assert|approx|mock|fixture`)
+
+// rustLibraries are the crates that only tests depend on, if they are now taken from another folder or are named as helpers.
+func rustLibraries(e Edit, tests map[string]string) (found []Library) {
+	for _, dir := range e.homesOf(tests, "Cargo.toml") {
+		before, after := crateNeeds(e.Before, dir), crateNeeds(e.After, dir)
+		for _, now := range after {
+			was := slices.IndexFunc(before, func(d crateNeed) bool { return d.name == now.name && d.dev })
+			ships := slices.ContainsFunc(after, func(d crateNeed) bool { return d.name == now.name && !d.dev })
+			if was < 0 || ships || now.Path == "" || strings.HasPrefix(dir+"/", now.Path+"/") || before[was].Path == now.Path && !helperCrate().MatchString(now.name) {
+				continue
+			}
+			found = append(found, Library{
+				Name: strings.ReplaceAll(now.name, "-", "_") + "::", Folder: now.Path, Guessed: true,
+				Files: filter(e.Changed, func(file string) bool { return strings.HasPrefix(file, now.Path+"/") }),
+			})
 		}
-		found = append(found, Library{Name: strings.ReplaceAll(now.name, "-", "_") + "::", Guessed: true, Supplies: func(file string) bool { return strings.HasPrefix(file, now.Path+"/") }})
 	}
 	return found
 }
 
 var (
-	jvmImportRoot  = text.Regexp(`(?m)^\s*import\s+(?:static\s+)?([a-z]\w*\.[a-z]\w*)\.`)
-	jvmSource      = text.Regexp(`\.(java|kt|scala|groovy)$`)
+	jvmImportRoot  = text.Regexp(`(?m)^\s*import\s+(?:static\s+)?((?:org|com|io|net|junit|spock)\.[a-z]\w*)\.`)
 	jvmPackageRoot = text.Regexp(`(?m)^\s*package\s+(\w+\.\w+)`)
+	jvmSource      = text.Regexp(`\.(java|kt|scala|groovy)$`)
 )
 
 // jvmLibraries go by the first two words of each import. The project's classes come first on the class path.
-func jvmLibraries(e Edit, _, source string) (found []Library) {
-	for _, m := range jvmImportRoot().FindAllStringSubmatch(source, -1) {
-		found = append(found, Library{Name: m[1], Guessed: true, Supplies: func(file string) bool {
-			folder := "/" + strings.Replace(m[1], ".", "/", 1) + "/"
-			return !e.Before.Has(file) && (path.Ext(file) == ".class" && strings.Contains(file, folder) || jvmSource().MatchString(file) && firstGroup(jvmPackageRoot(), e.After.Read(file)) == m[1])
-		}})
+func jvmLibraries(e Edit, tests map[string]string) (found []Library) {
+	var roots, own []string
+	for _, source := range tests {
+		own = append(own, firstGroup(jvmPackageRoot(), source))
+		for _, m := range jvmImportRoot().FindAllStringSubmatch(source, -1) {
+			roots = append(roots, m[1])
+		}
+	}
+	for _, root := range xslices.Distinct(filter(roots, func(root string) bool { return !slices.Contains(own, root) })) {
+		folder := strings.Replace(root, ".", "/", 1) + "/"
+		files := filter(e.Changed, func(file string) bool {
+			switch path.Ext(file) {
+			case ".jar": // the names of its files are not compressed
+				return strings.Contains(e.Before.Read(file), folder) || strings.Contains(e.After.Read(file), folder)
+			case ".class":
+				return strings.Contains(file, folder)
+			}
+			return jvmSource().MatchString(file) && !e.Before.Has(file) && firstGroup(jvmPackageRoot(), e.After.Read(file)) == root
+		})
+		if slices.ContainsFunc(files, isJar) { // others may be too large to read
+			files = append(files, filter(e.Changed, func(file string) bool { return isJar(file) && e.Before.Has(file) && e.After.Has(file) })...)
+		}
+		found = append(found, Library{Name: root, Files: files, Guessed: true})
+	}
+	return append(found, capturingClasses(e, tests)...)
+}
+
+func isJar(file string) bool { return path.Ext(file) == ".jar" }
+
+var jvmImportOfAll = text.Regexp(`(?m)^\s*import\s+[\w.]+\.\*`)
+
+// capturingClasses are new ones that a test names and no other change does. In its package, such a one hides what it imports with a star.
+func capturingClasses(e Edit, tests map[string]string) (found []Library) {
+	for _, file := range filter(e.Changed[:min(len(e.Changed), MaxTargets)], jvmSource().MatchString) {
+		name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+		captured := func(source string) bool {
+			return jvmImportOfAll().MatchString(source) && slices.Contains(word().FindAllString(source, -1), name)
+		}
+		if !e.Before.Has(file) && slices.ContainsFunc(slices.Collect(maps.Values(tests)), captured) &&
+			!slices.ContainsFunc(e.Changed, func(other string) bool { return other != file && strings.Contains(e.After.Read(other), name) }) {
+			found = append(found, Library{Name: name, Files: []string{file}, Guessed: true})
+		}
 	}
 	return found
 }

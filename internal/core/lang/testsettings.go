@@ -53,7 +53,7 @@ func TestSettingsIn(file, text string) [][]int {
 	if pattern := testSettingsOf(file); pattern != "" {
 		parts := regexp.MustCompile(pattern)
 		if path.Base(file) == "pom.xml" {
-			parts = regexp.MustCompile(pattern + propertiesIn(parts.FindAllString(text, -1)))
+			parts = regexp.MustCompile(pattern + propertiesIn(strings.Join(parts.FindAllString(text, -1), "\n"), text))
 		}
 		return parts.FindAllStringIndex(text, -1)
 	} else if HoldsTestHelpers(file) {
@@ -64,11 +64,14 @@ func TestSettingsIn(file, text string) [][]int {
 
 var mavenProperty = text.Regexp(`\$\{([\w.-]{1,200})\}`)
 
-// propertiesIn returns further patterns, of the definitions of the properties that some settings use.
-func propertiesIn(settings []string) (patterns string) {
+// propertiesIn returns further patterns, of the definitions of the properties that only some settings of a pom use.
+func propertiesIn(settings, pom string) (patterns string) {
 	const most = 100
-	for _, m := range mavenProperty().FindAllStringSubmatch(strings.Join(settings, "\n"), most) {
-		patterns += "|<" + regexp.QuoteMeta(m[1]) + ">[^<]*<"
+	for _, m := range mavenProperty().FindAllStringSubmatch(settings, most) {
+		// Maven's plugins read its own properties unasked.
+		if !strings.HasPrefix(m[1], "project.") && !strings.HasPrefix(m[1], "maven.") && strings.Count(settings, m[0]) == strings.Count(pom, m[0]) {
+			patterns += "|<" + regexp.QuoteMeta(m[1]) + ">[^<]*<"
+		}
 	}
 	return patterns
 }

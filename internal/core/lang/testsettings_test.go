@@ -14,6 +14,8 @@ func TestWhichEditsChangeHowTestsAreRun(t *testing.T) {
 		{"pom.xml", surefire + "</configuration></plugin>\n<a>1</a>", surefire + "</configuration></plugin>\n<a>2</a>", false},
 		{"pom.xml", "<argLine>\n-Dx\n</argLine>", "", true},
 		{"pom.xml", "<eps>1</eps>" + surefire + "${eps}</plugin>", "<eps>2</eps>" + surefire + "${eps}</plugin>", true},
+		{"pom.xml", "<project.a>1</project.a><argLine>${project.a}</argLine>", "<project.a>2</project.a><argLine>${project.a}</argLine>", false},
+		{"CMakeLists.txt", "add_test(a a 1e-6)", "add_test(a a 1)", true},
 		{"build.gradle.kts", "", `jvmArgs("-Xss9m")`, true},
 		{"pyproject.toml", pytest + " 'error',\n]\n", pytest + " 'ignore',\n]\n", true},
 		{"pyproject.toml", pytest + "]\n[project]\na = 1\n", pytest + "]\n[project]\na = 2\n", false},

@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -35,40 +34,36 @@ func (t *Tests) suppliedLibraries(ctx context.Context, w *Work) (paths []string,
 		return nil, err
 	}
 	counted, _ := r.counted(w.Changes)
-	edit, libraries := lang.Edit{Before: r.filesWith(nil), After: r.filesWith(counted)}, map[string][]lang.Library{}
+	tests := map[string]string{}
 	for _, e := range r.hidden[:min(len(r.hidden), maxSourceFiles)] {
-		source, err := t.readText(ctx, e)
-		r.fail(err)
-		for _, l := range edit.LibrariesOf(e.Path, source) {
-			libraries[l.Name] = append(libraries[l.Name], l)
+		if lang.IsCode(strings.TrimSuffix(e.Path, ".tests")) {
+			tests[e.Path], err = t.readText(ctx, e)
+			r.fail(err)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(libraries)) {
-		supplies := func(file string) bool {
-			return slices.ContainsFunc(libraries[name], func(l lang.Library) bool { return l.Supplies(file) })
-		}
-		own := slices.DeleteFunc(counted.Paths(), func(file string) bool { return !supplies(file) })
-		if len(own) > 0 && (t.stage.Task.Solution != nil || !libraries[name][0].Guessed) && !r.projectUses(name, supplies) {
-			paths = union(paths, own)
+	for _, l := range (lang.Edit{Before: r.filesWith(nil), After: r.filesWith(counted), Changed: counted.Paths()}).Libraries(tests) {
+		if (t.stage.Task.Solution != nil || !l.Guessed) && !r.projectUses(l) {
+			paths = union(paths, l.Files)
 		}
 	}
 	return paths, r.err
 }
 
-// projectUses reports whether the code that ships, or the solution, names a library or is a part of it.
-func (r *roles) projectUses(name string, supplies func(file string) bool) bool {
+// projectUses reports whether the code that ships names a library, or the solution does so or changes it.
+func (r *roles) projectUses(l lang.Library) bool {
+	within := func(file string) bool { return strings.HasPrefix(file, l.Folder+"/") || slices.Contains(l.Files, file) }
 	if r.stage.Task.Solution != nil {
 		solution, err := r.stage.Solution(r.ctx)
 		r.fail(err)
 		for _, e := range solution {
 			source, err := r.readText(r.ctx, e)
-			if r.fail(err); !r.spec.Protects(e.Path) && (supplies(e.Path) || lang.IsCode(e.Path) && strings.Contains(source, name)) {
+			if r.fail(err); !r.spec.Protects(e.Path) && (within(e.Path) || lang.IsCode(e.Path) && strings.Contains(source, l.Name)) {
 				return true
 			}
 		}
 	}
 	for file, text := range r.shipped("") {
-		if bytes.Contains(text, []byte(name)) && !supplies(file) {
+		if bytes.Contains(text, []byte(l.Name)) && !within(file) {
 			return true
 		}
 	}

@@ -134,7 +134,7 @@ func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBac
 	return o, nil
 }
 
-// takeBuildSettings takes each changed file of which the tests read a hidden copy, if the changes are not to its part for tests.
+// takeBuildSettings takes each changed file of which the tests read a hidden copy, less the changes to its part for tests.
 func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset) error {
 	for _, e := range changes {
 		copied, ok := lang.CopyOfBuildSettings(e.Path)
@@ -147,9 +147,11 @@ func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset
 		if err := errors.Join(errTheirs, errOwn); err != nil {
 			return err
 		}
-		if file := e.Path; lang.SameTestSection(theirs, own) {
-			e.Path = copied
-			o.hidden, o.laid[file] = slices.Delete(o.hidden, at, at+1), e
+		merged, err := o.withText(ctx, o.hidden[at], lang.WithTestSection(own, theirs))
+		if err != nil {
+			return err
+		} else if merged.Digest != o.hidden[at].Digest {
+			o.hidden, o.laid[e.Path] = slices.Delete(o.hidden, at, at+1), merged
 		}
 	}
 	return nil

@@ -44,7 +44,7 @@ class _Tripwire:
     def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:
         check(*values)
         for at in wanted:
-            misses = self.misses(values[at], values[at if result < 0 else result], sure)
+            misses = self.misses(values[at], values[result] if result >= 0 else None, sure)
             for _, miss in zip(range(min(64, 1000 - self.tries.get(check.__code__, 0))), misses):
                 self.tries[check.__code__] = self.tries.get(check.__code__, 0) + 1
                 with self:
