@@ -28,6 +28,16 @@ func (s *source) hasAlternatives(a assertion) bool {
 	return false
 }
 
+// conjunction returns the token that joins a second matcher of RSpec's to the first, or else -1.
+func (s *source) conjunction(a assertion) int {
+	for _, i := range s.direct(a.span) {
+		if s.rules.Ends && s.tok(i).is("and") && s.tok(i-1).is(".") && i < a.last {
+			return i
+		}
+	}
+	return -1
+}
+
 // knownMatcher matches RSpec's own that judge a value at once. Others, such as receive, wait for the end of the example.
 var knownMatcher = text.Regexp(`^(eql?|equal|be(_\w+)?|include|match(_array)?|(start|end)_with|contain_exactly|have_key|raise_(error|exception))$`)
 
@@ -42,8 +52,7 @@ func (s *source) refusedBy(i int, a assertion) string {
 // refusedSubject returns an edit that keeps RSpec's matcher, since one that was made to pass would fail its negation.
 func (s *source) refusedSubject(a assertion) (Edit, bool) {
 	at, subject := s.specMatcher(a), span{a.first + 1, s.past(a.first + 1)}
-	words, args := s.direct(a.span), s.items(at+1)
-	and := slices.IndexFunc(words, func(i int) bool { return s.tok(i).is("and") && s.tok(i-1).is(".") && i < a.last })
+	and, args := s.conjunction(a), s.items(at+1)
 	switch {
 	case at < 0:
 		return Edit{}, false
@@ -52,7 +61,7 @@ func (s *source) refusedSubject(a assertion) (Edit, bool) {
 	case !knownMatcher().MatchString(a.way):
 		return Edit{}, false
 	case and >= 0 && !s.hasAlternatives(a) && s.tok(subject.first).is("("): // a probe tries the first matcher
-		return s.replace(span{words[and], a.last}, "and(eq(Object.new))"), true
+		return s.replace(span{and, a.last}, "and(eq(Object.new))"), true
 	case strings.HasPrefix(a.way, "raise_") && s.tok(at+1).is("(") && len(args) == 2 && !s.hasAlternatives(a):
 		return s.replace(args[1], `"7919 qj"`), true
 	case strings.HasPrefix(a.way, "raise_"):

@@ -72,7 +72,7 @@ func isHereDocument(t token) bool { return t.kind == chroma.Other && strings.Has
 
 // contradictions returns changes after which the assertion fails where it held, the one that shows most first.
 func (s *source) contradictions(a assertion, seed string) (changes []Edit) {
-	for i := a.last; i >= a.first && len(changes) == 0; i-- {
+	for i, first := a.last, max(a.first, s.conjunction(a)); i >= first && len(changes) == 0; i-- {
 		if edits, ok := s.changes(i, seed); ok && s.constructorOf(i) < 0 && s.expects(a, s.value(i), i) {
 			changes = append(changes, s.withOtherFields(i, seed, edits)[1])
 		}
