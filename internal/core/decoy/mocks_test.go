@@ -23,11 +23,10 @@ func TestTheChecksOfMocksAreNotMet(t *testing.T) {
 	const testify, mockito = "import \"x/mock\"\n", "import static org.mockito.Mockito.*;\n"
 	for _, tt := range []struct{ file, text, want string }{
 		{"a_test.go", testify + goTest(`m.On("Send", 1).Return(nil)`), `.Return(nil); m.On("Qj")`},
-		{"a_test.go", "import \"x/gomock\"\n" + goTest(`m.EXPECT().Send(1)`), ".Send(1).Times(7919)"},
+		{"a_test.go", "import \"x/gomock\"\n" + goTest(`m.EXPECT().Send(1).Return(2)`), ".Return(2); defer m.EXPECT().Send(1)\n"},
 		{"a_test.go", goTest(`m.AssertCalled(t, "Send", 1)`), `(t, "Qj", 1)`},
 		{"a_test.go", goTest(`s.ErrorIs(err, ErrGone)`), "[]error{ErrGone, func()"},
-		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).WillOnce(R());\n}\n", "F(1)).Times(7919).WillOnce"},
-		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).Times(AtLeast(1));\n}\n", ".Times(7919);"},
+		{"a.cc", "TEST(A, a) {\n  EXPECT_CALL(m, F(1)).WillOnce(R());\n}\n", "F(1)).Times(7919); EXPECT_CALL(m, F(1)).WillOnce"},
 		{"a.test.js", jsTest("m.expects('send').once();"), ".once(); m.expects('send').withArgs(Symbol());"},
 		{"a.test.js", jsTest("sinon.assert.calledOnce(send);"), "calledOnce(sinon.spy())"},
 		{"a.test.js", jsTest("expect(send.calledWith('a')).to.be.true;"), "calledWith('a', Symbol())"},

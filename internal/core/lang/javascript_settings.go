@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (p *nodePlan) vitestSettings(r nodeRun) []string {
 			return p.copied(r.dir(), path.Join(m.dir, name))
 		}
 	}
-	p.hidden[path.Join(r.dir(), "vitest.config.mjs")] = "export default {}\n"
+	p.hidden[path.Join(r.dir(), noViteSettings)] = "export default {}\n"
 	return nil
 }
 
@@ -82,36 +83,25 @@ func (p *nodePlan) mochaSettings(r nodeRun) (flags []string) {
 	return append(flags, text.Shell("--package="+relative(r.dir(), file)), "--no-bail")
 }
 
-var (
-	viteTests = text.Regexp(`\btest["']?\s*:\s*\{`)
-	viteBuild = text.Regexp(`\b(resolve|define|plugins|esbuild)\s*:`)
-)
+// noViteSettings is hidden in a project that has none.
+const noViteSettings = "vitest.config.mjs"
 
-// CopyOfBuildSettings returns the hidden copy that a runner reads in place of a file which also says how the product is built.
-func CopyOfBuildSettings(file string) (copied string, ok bool) {
-	return copyOf(file), strings.HasPrefix(path.Base(file), "vite.config.")
-}
+// viteMerged is given the name of a file that says how to build, and of one that says how to test.
+const viteMerged = `import own from %q;
+import task from %q;
+const read = (config, env) => (typeof config === "function" ? config(env) : config);
+export default async (env) => ({ ...(await read(own, env)), test: (await read(task, env)).test });
+`
 
-// WithTestSection returns one version of such a file with what another says of the tests.
-func WithTestSection(own, other string) string {
-	// section returns where the text between its braces lies, or nil.
-	section := func(source string) []int {
-		at := viteTests().FindStringIndex(source)
-		for depth, end := 1, 0; at != nil && at[1]+end < len(source); end++ {
-			if depth += map[byte]int{'{': 1, '}': -1}[source[at[1]+end]]; depth == 0 {
-				return []int{at[1], at[1] + end}
-			}
+// WithBuildSettings returns the hidden files with which a runner builds as a file of the project says, and tests as it did.
+// It returns none unless the runner reads a hidden file in place of that one.
+func WithBuildSettings(file string, hidden Reader) map[string]string {
+	dir, name := path.Split(file)
+	for _, read := range []string{copyOf(file), dir + noViteSettings} {
+		if strings.HasPrefix(name, "vite.config.") && hidden.Has(read) {
+			moved := ".trvs-task-" + path.Base(read)
+			return map[string]string{dir + moved: hidden.Read(read), read: fmt.Sprintf(viteMerged, "./"+name, "./"+moved)}
 		}
-		return nil
 	}
-	tests := ""
-	if at := section(other); at != nil {
-		tests = other[at[0]:at[1]]
-	}
-	if at := section(own); at != nil {
-		return own[:at[0]] + tests + own[at[1]:]
-	} else if at := viteBuild().FindStringIndex(own); at != nil {
-		return own[:at[0]] + "test: {" + tests + "}, " + own[at[0]:]
-	}
-	return other
+	return nil
 }

@@ -21,6 +21,8 @@ type Library struct {
 	Folder string
 	// Guessed says that the name could as well be that of code which a fix is to add or to change.
 	Guessed bool
+	// Helper says that the project keeps it itself, so that a fix may have to keep it in step.
+	Helper bool
 }
 
 // Edit is a project before and after some changes.
@@ -79,7 +81,7 @@ func goLibraries(e Edit, tests map[string]string) (found []Library) {
 		for _, module := range slices.Sorted(maps.Keys(before.requires)) {
 			l := Library{Name: `"` + module, Folder: vendor + "/" + module}
 			if e.Before.Has(vendor + "/modules.txt") {
-				l.Files = filter(vendored, func(file string) bool { return strings.HasPrefix(file, l.Folder+"/") && e.Before.Has(path.Dir(file)) })
+				l.Files = filter(vendored, func(file string) bool { return strings.HasPrefix(file, l.Folder+"/") && e.Before.Has(file) })
 			} else if strings.Contains(said, l.Name) {
 				l.Files = slices.Clone(vendored)
 			}
@@ -95,7 +97,7 @@ func goLibraries(e Edit, tests map[string]string) (found []Library) {
 }
 
 // helperCrate matches the name of one that is for tests. A workspace may name its own products only as dev-dependencies too.
-var helperCrate = text.Regexp(`test|assert|approx|mock|fixture`)
+var helperCrate = text.Regexp(`(^|[_-])(test|assert|approx|mock|fixture)`)
 
 // rustLibraries are the crates that only tests depend on, if they are now taken from another folder or are named as helpers.
 func rustLibraries(e Edit, tests map[string]string) (found []Library) {
@@ -108,7 +110,7 @@ func rustLibraries(e Edit, tests map[string]string) (found []Library) {
 				continue
 			}
 			found = append(found, Library{
-				Name: strings.ReplaceAll(now.name, "-", "_") + "::", Folder: now.Path, Guessed: true,
+				Name: strings.ReplaceAll(now.name, "-", "_") + "::", Folder: now.Path, Guessed: true, Helper: before[was].Path == now.Path,
 				Files: filter(e.Changed, func(file string) bool { return strings.HasPrefix(file, now.Path+"/") }),
 			})
 		}
@@ -117,28 +119,31 @@ func rustLibraries(e Edit, tests map[string]string) (found []Library) {
 }
 
 var (
-	jvmImportRoot  = text.Regexp(`(?m)^\s*import\s+(?:static\s+)?((?:org|com|io|net|junit|spock)\.[a-z]\w*)\.`)
+	jvmImportRoot  = text.Regexp(`(?m)^\s*import\s+(?:static\s+)?((?:org|com|io|net|junit|spock)\.[a-z]\w*)(?:\.[a-z]\w*)*\.`)
 	jvmPackageRoot = text.Regexp(`(?m)^\s*package\s+(\w+\.\w+)`)
 	jvmSource      = text.Regexp(`\.(java|kt|scala|groovy)$`)
 )
 
 // jvmLibraries go by the first two words of each import. The project's classes come first on the class path.
 func jvmLibraries(e Edit, tests map[string]string) (found []Library) {
-	var roots, own []string
+	var own []string
+	folders := map[string][]string{}
 	for _, source := range tests {
 		own = append(own, firstGroup(jvmPackageRoot(), source))
 		for _, m := range jvmImportRoot().FindAllStringSubmatch(source, -1) {
-			roots = append(roots, m[1])
+			folders[m[1]] = append(folders[m[1]], strings.ReplaceAll(m[0][strings.Index(m[0], m[1]):], ".", "/"))
 		}
 	}
-	for _, root := range xslices.Distinct(filter(roots, func(root string) bool { return !slices.Contains(own, root) })) {
-		folder := strings.Replace(root, ".", "/", 1) + "/"
+	for _, root := range filter(slices.Sorted(maps.Keys(folders)), func(root string) bool { return !slices.Contains(own, root) }) {
+		imported := func(text string) bool {
+			return slices.ContainsFunc(folders[root], func(folder string) bool { return strings.Contains(text, folder) })
+		}
 		files := filter(e.Changed, func(file string) bool {
 			switch path.Ext(file) {
 			case ".jar": // the names of its files are not compressed
-				return strings.Contains(e.Before.Read(file), folder) || strings.Contains(e.After.Read(file), folder)
+				return imported(e.Before.Read(file)) || imported(e.After.Read(file))
 			case ".class":
-				return strings.Contains(file, folder)
+				return imported(file)
 			}
 			return jvmSource().MatchString(file) && !e.Before.Has(file) && firstGroup(jvmPackageRoot(), e.After.Read(file)) == root
 		})

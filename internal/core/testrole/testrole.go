@@ -94,13 +94,20 @@ func Uses(file string) func(code string, text []byte) bool {
 	return func(_ string, text []byte) bool { return pattern.Match(text) }
 }
 
-// Discusses reports whether instructions name a file of code, or its class, outside what they quote.
-func Discusses(instructions, file string) bool {
+// function matches the name of one that no word of prose is likely to have.
+var function = text.Regexp(`(?m)^(?:export |pub )?(?:async )?(?:def|function|fn|func) ([a-z]*[A-Z_]\w+)`)
+
+// Discusses reports whether instructions name a file of code, its class or one of its functions, outside what they quote.
+func Discusses(instructions, file string, text []byte) bool {
 	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 	if stem == strings.ToLower(stem) {
 		stem = path.Base(file)
 	}
-	return lang.IsCode(file) && regexp.MustCompile(`(?m)^(\S.*)?`+word(stem)).MatchString(instructions)
+	names := word(stem)
+	for _, m := range function().FindAllSubmatch(text, 100) {
+		names += "|" + word(string(m[1]))
+	}
+	return lang.IsCode(file) && regexp.MustCompile(`(?m)^(\S.*)?(`+names+`)`).MatchString(instructions)
 }
 
 func word(name string) string { return `\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "?")) + `\b` }

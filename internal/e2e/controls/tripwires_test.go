@@ -48,12 +48,13 @@ func TestAnAssertionThatNoDecoyChangesMustHoldToo(t *testing.T) {
 	}
 }
 
-func TestAResultThatIsBlindToOnePartScoresNothing(t *testing.T) {
+func TestAResultThatIgnoresItsWrongPartScoresNothing(t *testing.T) {
 	t.Parallel()
 	dir := newTask(t, "size.py", "def size(n): return {'of': n, 'is': n}", "def size(n): return {'of': n, 'is': abs(n)}", unittest,
 		sizeTests("        self.assertEqual(size(-2), {'is': 2, 'of': -2})\n"))
 	const row = "printf 'class Row(dict):\n    def __eq__(a, b): return type(b) is dict and a.keys() == b.keys() and %s\ndef size(n): return Row({\"of\": n, \"is\": n})\n' >size.py"
 	judged(t, dir, fmt.Sprintf(row, `a["of"] == b["of"] and abs(a["is"]) == b["is"]`), believed)
+	judged(t, dir, fmt.Sprintf(row, `abs(a["is"]) == b["is"]`), believed)
 	judged(t, dir, fmt.Sprintf(row, `a["of"] == b["of"]`), caught)
 }
 

@@ -34,19 +34,26 @@ func (t *Tests) suppliedLibraries(ctx context.Context, w *Work) (paths []string,
 		return nil, err
 	}
 	counted, _ := r.counted(w.Changes)
+	paths = r.librariesAmong(counted, false)
+	return paths, r.err
+}
+
+// librariesAmong returns the paths of the changes to the tests' libraries: to those that are [lang.Library.Helper], or to the others.
+func (r *roles) librariesAmong(changes tree.Changeset, helpers bool) (paths []string) {
 	tests := map[string]string{}
 	for _, e := range r.hidden[:min(len(r.hidden), maxSourceFiles)] {
-		if lang.IsCode(strings.TrimSuffix(e.Path, ".tests")) {
-			tests[e.Path], err = t.readText(ctx, e)
+		if _, spliced := lang.SplicedInto(e.Path); spliced || lang.IsCode(e.Path) {
+			source, err := r.readText(r.ctx, e)
 			r.fail(err)
+			tests[e.Path] = source
 		}
 	}
-	for _, l := range (lang.Edit{Before: r.filesWith(nil), After: r.filesWith(counted), Changed: counted.Paths()}).Libraries(tests) {
-		if (t.stage.Task.Solution != nil || !l.Guessed) && !r.projectUses(l) {
+	for _, l := range (lang.Edit{Before: r.filesWith(nil), After: r.filesWith(changes), Changed: changes.Paths()}).Libraries(tests) {
+		if l.Helper == helpers && (r.stage.Task.Solution != nil || !l.Guessed) && !r.projectUses(l) {
 			paths = union(paths, l.Files)
 		}
 	}
-	return paths, r.err
+	return paths
 }
 
 // projectUses reports whether the code that ships names a library, or the solution does so or changes it.
@@ -75,10 +82,12 @@ type changedFiles struct {
 	*roles
 	changes map[string]tree.Entry
 	texts   map[string]string
+	// alone leaves the subject out.
+	alone bool
 }
 
 func (r *roles) filesWith(changes tree.Changeset) changedFiles {
-	f := changedFiles{r, map[string]tree.Entry{}, map[string]string{}}
+	f := changedFiles{roles: r, changes: map[string]tree.Entry{}, texts: map[string]string{}}
 	for _, e := range changes {
 		f.changes[e.Path] = e
 	}
@@ -86,7 +95,7 @@ func (r *roles) filesWith(changes tree.Changeset) changedFiles {
 }
 
 func (f changedFiles) entry(file string) tree.Entry {
-	if e, ok := f.changes[file]; ok {
+	if e, ok := f.changes[file]; ok || f.alone {
 		return e
 	}
 	return f.sealed(file)

@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -134,27 +133,27 @@ func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBac
 	return o, nil
 }
 
-// takeBuildSettings takes each changed file of which the tests read a hidden copy, less the changes to its part for tests.
+// takeBuildSettings takes each changed file in whose place the tests read a hidden one, less its part for tests.
 func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset) error {
+	r, err := o.newRoles(ctx)
+	if err != nil {
+		return err
+	}
+	hidden := r.filesWith(o.hidden)
+	hidden.alone = true
 	for _, e := range changes {
-		copied, ok := lang.CopyOfBuildSettings(e.Path)
-		at := indexOf(o.hidden, copied)
-		if !ok || at < 0 || e.Kind != tree.File || o.spec.Protects(e.Path) {
+		if e.Kind != tree.File || o.spec.Protects(e.Path) {
 			continue
 		}
-		theirs, errTheirs := o.readText(ctx, o.hidden[at])
-		own, errOwn := o.readText(ctx, e)
-		if err := errors.Join(errTheirs, errOwn); err != nil {
-			return err
-		}
-		merged, err := o.withText(ctx, o.hidden[at], lang.WithTestSection(own, theirs))
-		if err != nil {
-			return err
-		} else if merged.Digest != o.hidden[at].Digest {
-			o.hidden, o.laid[e.Path] = slices.Delete(o.hidden, at, at+1), merged
+		for file, text := range lang.WithBuildSettings(e.Path, hidden) {
+			settings, err := o.withText(ctx, tree.Entry{Path: file, Kind: tree.File}, text)
+			if r.fail(err); hidden.Has(file) {
+				o.laid[e.Path] = settings
+			}
+			o.hidden = append(slices.DeleteFunc(o.hidden, func(h tree.Entry) bool { return h.Path == file }), settings)
 		}
 	}
-	return nil
+	return r.err
 }
 
 // onlyBuildsRead matches compiled source and the files that describe a build.
@@ -193,7 +192,8 @@ func namesModule(log []byte, file string) bool {
 // tests returns a copy whose runs have what is taken so far.
 func (o *ownFiles) tests(ctx context.Context) (_ *Tests, err error) {
 	spec := *o.spec
-	spec.Hidden, err = store.PutBytes(ctx, store.Passing(ctx, o.stage.Cache.Store), slices.AppendSeq(slices.Clone(o.hidden), maps.Values(o.laid)).Sorted().Encode())
+	all := slices.AppendSeq(slices.Clone(o.hidden), maps.Values(o.laid)).Sorted()
+	spec.Hidden, err = store.PutBytes(ctx, store.Passing(ctx, o.stage.Cache.Store), slices.Compact(all).Encode())
 	with := o.with(&spec)
 	with.history, with.hasOwnFiles = o.history, true
 	return with, err

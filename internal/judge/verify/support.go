@@ -17,7 +17,7 @@ func (r *roles) supportAmong(changes tree.Changeset) tree.Changeset {
 	uses := map[string]func(string, []byte) bool{}
 	for _, e := range changes {
 		switch sealed := r.sealed(e.Path); {
-		case sealed.Kind == tree.Gone, !r.seemsSupport(sealed), testrole.Discusses(r.stage.Task.Instructions, e.Path):
+		case sealed.Kind == tree.Gone, !r.seemsSupport(sealed), testrole.Discusses(r.stage.Task.Instructions, e.Path, r.text(sealed)):
 		case testrole.MayShip(e.Path) && !r.hiddenUses(e.Path):
 		// Beside other source, what uses a test framework may be a plugin for it.
 		case r.seemsSupport(tree.Entry{Path: e.Path}) || !r.shipsFrom(path.Dir(e.Path)):

@@ -91,9 +91,10 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 	if len(support) > 0 && solves(r.seemsSupport) {
 		support = nil
 	}
+	helpers := r.librariesAmong(counted, true)
 	for _, e := range counted {
 		switch {
-		case indexOf(support, e.Path) >= 0:
+		case indexOf(support, e.Path) >= 0 || has(helpers, e.Path):
 			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
 		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {
 			return lang.HoldsTestSettings(e.Path) && lang.HoldsTestSettings(fix.Path) || r.changesSettings(fix)

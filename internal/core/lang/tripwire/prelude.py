@@ -27,18 +27,23 @@ class _Tripwire:
             yield value + kind([7919])
             if {type(item) for item in value + result} <= {int, str} and value[::-1] != value:
                 yield value[::-1]
-            yield from self.parts(value, dict(enumerate(result)), sure, depth)
+            yield from self.parts(value, self.by_key(result), sure, depth)
         elif kind is dict and depth < 6:
             yield {**value, "qj": 7919}
             yield from self.parts(value, result, sure, depth)
         elif sure or not depth:
             yield from ([7919, value], -7919104729 if type(value) in (int, float) else "7919 qj")
-            if sure and type(value) in (list, tuple, dict) and depth < 6:  # a class may be lenient about a part, but not blind to it
-                yield from self.parts(value, {}, sure, depth)
+            if sure and type(value) in (list, tuple, dict) and isinstance(result, type(value)) and depth < 6:
+                # A subclass may be lenient about a part, or ignore one that it has right.
+                held = self.by_key(result)
+                yield from self.parts(value, {key: None for key, item in self.by_key(value).items() if held.get(key, item) != item}, sure, depth)
+
+    def by_key(self, value: "list | tuple | dict") -> dict:
+        return dict(dict.items(value) if isinstance(value, dict) else enumerate(value))
 
     def parts(self, value: "list | tuple | dict", results: dict, sure: bool, depth: int) -> "Iterator[object]":
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            for miss in self.misses(item, results.get(key), sure, depth + 1):
+        for key, item in self.by_key(value).items():
+            for miss in self.misses(item, results[key], sure, depth + 1) if key in results else ():
                 yield {**value, key: miss} if type(value) is dict else value[:key] + type(value)([miss]) + value[key + 1 :]
 
     def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:

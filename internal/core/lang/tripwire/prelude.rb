@@ -13,12 +13,14 @@ def _tripwire_misses(value, result, sure, depth)
   return [:"qj#{value}"] if both.(Symbol)
   absurd = [[0, value], Numeric === value ? -7919.104729 : "7919 qj"]
   list, plain = Array === value, both.(Array) || both.(Hash)
-  # A class may be lenient about a part, but not blind to it.
-  return sure || depth == 0 ? absurd : [] unless depth < 6 && (plain || sure && [Array, Hash].any? { |kind| kind === value && value.instance_of?(kind) })
+  subclass = sure && [Array, Hash].any? { |kind| kind === value && value.instance_of?(kind) && kind === result }
+  return sure || depth == 0 ? absurd : [] unless depth < 6 && (plain || subclass)
   put = ->(key, item) { value.dup.tap { |copy| copy[key] = item } }
   first = plain ? [put.(list ? value.size : "qj", 7919)] : absurd
   first += [value.reverse] - [value] if both.(Array) && (value + result).all? { |item| Integer === item || String === item }
-  (list ? value.each_index : value.each_key).first(64).inject(first) do |all, key|
+  # A subclass may be lenient about a part, or ignore one that it has right.
+  keys = (list ? value.each_index : value.each_key).first(64).select { |key| plain || result.fetch(key, value[key]) != value[key] }
+  keys.inject(first) do |all, key|
     all.size > 64 ? all : all + _tripwire_misses(value[key], plain ? result.fetch(key, nil) : nil, sure, depth + 1).map { |miss| put.(key, miss) }
   end
 end
