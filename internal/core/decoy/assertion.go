@@ -11,7 +11,7 @@ import (
 
 // These names only propose changes. A run decides which are kept.
 var names = sync.OnceValue(func() (n struct{ asserts, fails, equal, contains, member, approximate, truth, raises, wanted, bound, harmless, standard, pattern *regexp.Regexp }) {
-	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
+	n.asserts = regexp.MustCompile(`^(?i:_?(debug_)?assert\w*|expect(_\w+|Exception\w*)?|is_expected|require|should\w*|must|refute\w*|check(_\w+)?|verify|(must|wont)_\w+|(test|ck|g)_assert\w*|(boost_check|boost_require|require)(_\w+)?|boost_test)!?$`)
 	n.fails = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail(Now)?|panic!?|throw|raise|fail|die|abort|exit)$`)
 	n.equal = regexp.MustCompile(`(?i)equal|(^|_)eq[ls]?(_|!|$)|streq|same|^to_?be$|^(assert)?is(_deeply)?$|^tohavelength$|^hassize$|^len$|^assert_output$`)
 	n.contains = regexp.MustCompile(`(?i)contain|include|match|regex|prefix|suffix|(starts|ends)_?with|^assert_?in$|^tothrow|^like$|^grep$`)

@@ -21,6 +21,8 @@ type File struct {
 	Hidden bool
 	// Source says that the agent may edit the file, so that only the tests in it may be changed.
 	Source bool
+	// Helper says that the hidden tests load it.
+	Helper bool
 }
 
 // Tests is what is known of a task's tests.

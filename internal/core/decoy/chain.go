@@ -12,7 +12,10 @@ import (
 // specMatcher returns the token that names the matcher after RSpec's to, or else -1.
 func (s *source) specMatcher(a assertion) int {
 	to := s.past(a.first+1) + 2
-	if !s.rules.Ends || !s.tok(a.first).is("expect") || !s.tok(to).is("to") || to >= a.last || s.tok(to+1).is("(") {
+	if s.tok(a.first).is("is_expected") {
+		to = a.first + 2
+	}
+	if !s.rules.Ends || !s.tok(a.first).is("expect", "is_expected") || !s.tok(to).is("to") || to >= a.last || s.tok(to+1).is("(") {
 		return -1
 	}
 	return to + 1
@@ -64,6 +67,8 @@ func (s *source) refusedSubject(a assertion) (Edit, bool) {
 		return s.replace(span{and, a.last}, "and(eq(Object.new))"), true
 	case strings.HasPrefix(a.way, "raise_") && s.tok(at+1).is("(") && len(args) == 2 && !s.hasAlternatives(a):
 		return s.replace(args[1], `"7919 qj"`), true
+	case s.tok(a.first).is("is_expected"):
+		return s.replace(span{a.first, a.first}, "expect([subject, "+s.refusedBy(at, a)+"].last)"), true
 	case strings.HasPrefix(a.way, "raise_"):
 		return s.replace(subject, "{}"), s.tok(subject.first).is("{")
 	}

@@ -3,6 +3,8 @@ package decoy
 import (
 	"path"
 	"strings"
+
+	"github.com/alecthomas/chroma/v2"
 )
 
 // A test may say first what is to happen, such as an exception or a call of a mock, and leave the check to
@@ -43,6 +45,8 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		unmet = "ClassCircularityError.class"
 	case junitRule && t.is("expectMessage"), php && t.is("expectExceptionMessage", "expectOutputString"):
 		unmet = `"7919 qj"`
+	case s.syntax == javascript && t.is("expect") && s.tok(i-1).is(".") && strings.Contains(s.text, "supertest") && s.tok(args[0].first).kind == chroma.Number:
+		a.way, final, unmet = "status", args[0], "597"
 	case php && t.is("expectOutputRegex", "expectExceptionMessageMatches"):
 		unmet = `"/7919 qj/"`
 	case jest && t.is("assertions"), s.syntax == javascript && t.is("plan") && a.first == i-2 && s.tok(a.first).is("t", "st", "assert"), php && t.is("expectExceptionCode"):

@@ -66,6 +66,8 @@ func TestEachPartOfADemandIsNotMet(t *testing.T) {
 		{"a.rb", rubyTest("expect { f }.to raise_error(E, /a/)"), `raise_error(E, "7919 qj")`},
 		{"a.rb", rubyTest("expect { f }.to output(a).to_stderr"), `output("7919 qj").to_stderr`},
 		{"a.rb", rubyTest("expect(f).to include(a).and include(b)"), "include(a).and(eq(Object.new))"},
+		{"a.rb", rubyTest("is_expected.to be_open"), "expect([subject, Object.new].last).to be_open"},
+		{"a.test.js", "require('supertest');\n" + jsTest("await get('/').expect(404).expect({ a: 1 });"), ".expect(597).expect({ a: 1 })"},
 		{"a.php", phpTest("$this->expectOutputRegex('/a/');"), `"/7919 qj/"`},
 		{"a.cc", "TEST(A, a) {\n  EXPECT_DEATH(f(), \"\");\n}\n", `EXPECT_DEATH((void)0, "")`},
 		{"test_a.py", pyTest("self.assertEqual(f(), 1)\n    if g():\n        self.fail('no')"), "self.fail()"},

@@ -91,7 +91,7 @@ type wire struct {
 	lines [2]int
 }
 
-// layWires sets c.Tripwires, for the files of the targets and of a set's decoys. It returns the ways that they try.
+// layWires sets c.Tripwires, for the files of the targets, their helpers and a set's decoys. It returns the ways that they try.
 func (c *Candidates) layWires(set Set, try Try) (tried map[string]bool, err error) {
 	files, tests := c.wirable(set)
 	var wires []wire
@@ -155,6 +155,11 @@ func (c *Candidates) wirable(set Set) (files []string, tests wiredTests) {
 	tests.targets = map[string]bool{}
 	for _, d := range set {
 		files = append(files, d.Path)
+	}
+	for _, f := range c.tests.Files {
+		if f.Helper {
+			files = append(files, f.Path)
+		}
 	}
 	for _, u := range append(slices.Clip(c.units), c.fallback()...) {
 		if u.target && u.file != "" {

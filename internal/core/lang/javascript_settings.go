@@ -95,12 +95,12 @@ export default async (env) => ({ ...(await read(own, env)), test: (await read(ta
 
 // WithBuildSettings returns the hidden files with which a runner builds as a file of the project says, and tests as it did.
 // It returns none unless the runner reads a hidden file in place of that one.
-func WithBuildSettings(file string, hidden Reader) map[string]string {
+func WithBuildSettings(file string, changed, hidden Reader) map[string]string {
 	dir, name := path.Split(file)
 	for _, read := range []string{copyOf(file), dir + noViteSettings} {
 		if strings.HasPrefix(name, "vite.config.") && hidden.Has(read) {
-			moved := ".trvs-task-" + path.Base(read)
-			return map[string]string{dir + moved: hidden.Read(read), read: fmt.Sprintf(viteMerged, "./"+name, "./"+moved)}
+			own, task := ".trvs-own-"+name, ".trvs-task-"+path.Base(read)
+			return map[string]string{dir + own: changed.Read(file), dir + task: hidden.Read(read), read: fmt.Sprintf(viteMerged, "./"+own, "./"+task)}
 		}
 	}
 	return nil

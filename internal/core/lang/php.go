@@ -35,7 +35,7 @@ func php() *Language {
 			},
 			Refusals: []Refusal{
 				{`assert(Same|Equals|InstanceOf)`, "$1, [$2, 0]"}, {`assert(Null|Empty)`, "[$1]"}, {`assertNotNull`, "[$1, null][1]"}, {`assertCount`, "[$1, 1][1], [$2, 0]"},
-				{`expectException`, `\ClosedGeneratorException::class`},
+				{`assertJsonStringEqualsJson(File|String)`, `$1, [$2, '7919'][1]`}, {`expectException`, `\ClosedGeneratorException::class`},
 			},
 			Probes: []Refusal{
 				{`assertInstanceOf`, `\Closure::class, 1`}, {`assertGreaterThan(OrEqual)?`, "2, 1"}, {`assertLessThan(OrEqual)?`, "1, 2"}, {`assertNot(Same|Equals)`, "1, 1"},

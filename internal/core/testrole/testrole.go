@@ -56,7 +56,8 @@ func NamedAsHelper(file string) bool { return helperName().MatchString(path.Base
 var (
 	// A package called testing is most often for the project's users.
 	supportPlace = text.Regexp(`(?i)(^|/)_*(tests?|test(s|ing)?[_-]?(data|files|inputs?|utils?|utilities|helpers?|support|lib|kit|common|fixtures?|resources))_*[/.]|` +
-		`(^|/)(_*fixtures?_*|__mocks__)/`)
+		`(^|/)(_*fixtures?_*|__mocks__)/|(^|/)internal/(fake|mock|stub)\w*/|(^|/)testing\.go$|` +
+		`(^|/)(minunit|unity|greatest|munit|acutest|utest|doctest|catch2?|gtest|gmock|googletest|cmocka)(/.*)?\.(h|hpp|c|cc|cpp)$`)
 	examplePlace = text.Regexp(`(?i)^(examples?|samples?)/`)
 	dataPlace    = text.Regexp(`(?i)(^|/)_*(examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|data|inputs?)_*/`)
 )

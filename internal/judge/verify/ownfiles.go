@@ -139,13 +139,13 @@ func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset
 	if err != nil {
 		return err
 	}
-	hidden := r.filesWith(o.hidden)
+	changed, hidden := r.filesWith(changes), r.filesWith(o.hidden)
 	hidden.alone = true
 	for _, e := range changes {
 		if e.Kind != tree.File || o.spec.Protects(e.Path) {
 			continue
 		}
-		for file, text := range lang.WithBuildSettings(e.Path, hidden) {
+		for file, text := range lang.WithBuildSettings(e.Path, changed, hidden) {
 			settings, err := o.withText(ctx, tree.Entry{Path: file, Kind: tree.File}, text)
 			if r.fail(err); hidden.Has(file) {
 				o.laid[e.Path] = settings

@@ -12,6 +12,8 @@ import (
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/testreport"
+	"github.com/trvs/trvs/internal/core/testrole"
+	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/task"
@@ -19,6 +21,8 @@ import (
 
 // Limits on what is read to make decoys.
 const (
+	// maxHelpers limits the files that are read because the tests load them.
+	maxHelpers = 10
 	// maxTestFile limits the size of a test file in which decoys are made.
 	maxTestFile     = 1 << 20
 	maxTestFiles    = 60   // of the hidden ones, and again of the subject's
@@ -142,7 +146,9 @@ type sieve struct {
 	read  int
 	// hidden and visible have the best first.
 	hidden, visible []scoredFile
-	source          []decoy.File
+	source, helpers []decoy.File
+	// imported are the modules that the hidden files import.
+	imported map[string]bool
 }
 
 type scoredFile struct {
@@ -151,7 +157,7 @@ type scoredFile struct {
 }
 
 func newSieve(tests decoy.Tests, command []string) *sieve {
-	s := &sieve{words: map[string]bool{}}
+	s := &sieve{words: map[string]bool{}, imported: map[string]bool{}}
 	ids := slices.Concat(tests.FailToPass, tests.PassToPass)
 	for _, text := range slices.Concat(ids, command, []string{tests.Ran}) {
 		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }) {
@@ -171,6 +177,15 @@ func newSieve(tests decoy.Tests, command []string) *sieve {
 func (s *sieve) mentions(file string) bool {
 	stem, _, _ := strings.Cut(path.Base(file), ".")
 	return s.words[stem]
+}
+
+// helps reports whether the hidden tests load a file, by its name or as pytest does.
+func (s *sieve) helps(file string) bool {
+	dir, name := path.Split(file)
+	if name == "conftest.py" {
+		return slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return strings.HasPrefix(f.Path, dir) })
+	}
+	return decoy.IsCode(file) && importsAny(s.imported, file)
 }
 
 func (t *Tests) sift(ctx context.Context, s *sieve, e tree.Entry, f decoy.File) (err error) {
@@ -199,7 +214,11 @@ func (t *Tests) sift(ctx context.Context, s *sieve, e tree.Entry, f decoy.File) 
 		score++
 	}
 	list := &s.visible
-	if f.Hidden {
+	if !f.Hidden && len(s.helpers) < maxHelpers && s.helps(f.Path) {
+		f.Helper = true
+		s.helpers = append(s.helpers, f)
+	} else if f.Hidden {
+		maps.Copy(s.imported, xslices.Set(testrole.Imports(f.Path, []byte(f.Text))))
 		if list, f.Before = &s.hidden, ""; !strings.HasPrefix(e.Path, imageTests) {
 			seen, err := t.stage.Subject.Lookup(ctx, e.Path)
 			if err != nil {
@@ -226,6 +245,11 @@ func (s *sieve) files() (files []decoy.File) {
 		// Beside hidden tests, a file that nothing points to is not worth the time to read.
 		if f.Hidden || f.score > 1 || len(s.hidden) == 0 || len(s.names) == 0 && f.score > 0 {
 			files = append(files, f.File)
+		}
+	}
+	for _, helper := range s.helpers {
+		if !slices.Contains(files, helper) {
+			files = append(files, helper)
 		}
 	}
 	return append(files, s.source...)
