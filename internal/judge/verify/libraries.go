@@ -48,7 +48,7 @@ func (r *roles) librariesAmong(changes tree.Changeset, helpers bool) (paths []st
 			tests[e.Path] = source
 		}
 	}
-	for _, l := range (lang.Edit{Before: r.filesWith(nil), After: r.filesWith(changes), Changed: changes.Paths()}).Libraries(tests) {
+	for _, l := range (lang.Edit{Before: r.reader(nil, r.sealed), After: r.reader(changes, r.sealed), Changed: changes.Paths()}).Libraries(tests) {
 		if l.Helper == helpers && (r.stage.Task.Solution != nil || !l.Guessed) && !r.projectUses(l) {
 			paths = union(paths, l.Files)
 		}
@@ -75,41 +75,4 @@ func (r *roles) projectUses(l lang.Library) bool {
 		}
 	}
 	return false
-}
-
-// changedFiles presents the subject with some changes to the languages. It reads only what they ask for.
-type changedFiles struct {
-	*roles
-	changes map[string]tree.Entry
-	texts   map[string]string
-	// alone leaves the subject out.
-	alone bool
-}
-
-func (r *roles) filesWith(changes tree.Changeset) changedFiles {
-	f := changedFiles{roles: r, changes: map[string]tree.Entry{}, texts: map[string]string{}}
-	for _, e := range changes {
-		f.changes[e.Path] = e
-	}
-	return f
-}
-
-func (f changedFiles) entry(file string) tree.Entry {
-	if e, ok := f.changes[file]; ok || f.alone {
-		return e
-	}
-	return f.sealed(file)
-}
-
-func (f changedFiles) Has(file string) bool { return f.entry(file).Kind != tree.Gone }
-
-func (f changedFiles) Read(file string) string {
-	text, ok := f.texts[file]
-	if !ok {
-		var err error
-		text, err = f.readText(f.ctx, f.entry(file))
-		f.fail(err)
-		f.texts[file] = text
-	}
-	return text
 }

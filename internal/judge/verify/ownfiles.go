@@ -139,8 +139,7 @@ func (o *ownFiles) takeBuildSettings(ctx context.Context, changes tree.Changeset
 	if err != nil {
 		return err
 	}
-	changed, hidden := r.filesWith(changes), r.filesWith(o.hidden)
-	hidden.alone = true
+	changed, hidden := r.reader(changes, absent), r.reader(o.hidden, absent)
 	for _, e := range changes {
 		if e.Kind != tree.File || o.spec.Protects(e.Path) {
 			continue
