@@ -241,7 +241,8 @@ func survives(t *testing.T, text string) {
 
 func TestAnyJumbleOfCodeCanBeRead(t *testing.T) {
 	words := strings.Split("(|)|[|]|{|}|\n|\n  |\n    |,|;|:|=|==|.|@|#|#[test]|\"a\"|1|true|if|for|in|def test_new|fn adds|func TestA|mod tests|it('adds'|assert|"+
-		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!|=>|->|then|assertAll|with|expects|once|expected|Test|hasAssertions|abs|<|errors.Is|!|await|to|eq|assert_equal|assert_called_with|from __future__", "|")
+		"assertEqual|expect|toBe|t.Fatal|want|struct|parametrize|range|each|end|not|/// ```\n|'>>> a'|grep -q|check|self|&|-|return|try|continue|diff|exit 0|func ExampleA|assert_eq!|case|esac|elif|then|else|fi|*|exit 1|.not.|assertIn|K::A|::|new|assert!|=>|->|then|assertAll|with|expects|once|expected|Test|hasAssertions|abs|<|errors.Is|!|await|to|eq|assert_equal|assert_called_with|from __future__|"+
+		"m.On|m.EXPECT()|gomock\"|EXPECT_CALL|.expects|->shouldReceive|td.verify|sinon.assert.called|.calledWith|org.mockito|verify|ErrorIs|is_expected|.and|.or|output|raise_error|subTest", "|")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
 		var text strings.Builder
