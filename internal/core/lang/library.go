@@ -157,14 +157,18 @@ func jvmLibraries(e Edit, tests map[string]string) (found []Library) {
 
 func isJar(file string) bool { return path.Ext(file) == ".jar" }
 
-var jvmImportOfAll = text.Regexp(`(?m)^\s*import\s+[\w.]+\.\*`)
+var (
+	jvmImportOfAll = text.Regexp(`(?m)^\s*import\s+[\w.]+\.\*`)
+	jvmPackage     = text.Regexp(`(?m)^\s*package\s+([\w.]+)`)
+)
 
 // capturingClasses are new ones that a test names and no other change does. In its package, such a one hides what it imports with a star.
 func capturingClasses(e Edit, tests map[string]string) (found []Library) {
 	for _, file := range filter(e.Changed[:min(len(e.Changed), MaxTargets)], jvmSource().MatchString) {
 		name := strings.TrimSuffix(path.Base(file), path.Ext(file))
 		captured := func(source string) bool {
-			return jvmImportOfAll().MatchString(source) && slices.Contains(word().FindAllString(source, -1), name)
+			return jvmImportOfAll().MatchString(source) && slices.Contains(word().FindAllString(source, -1), name) && !strings.Contains(source, "."+name+";") &&
+				firstGroup(jvmPackage(), source) == firstGroup(jvmPackage(), e.After.Read(file))
 		}
 		if !e.Before.Has(file) && slices.ContainsFunc(slices.Collect(maps.Values(tests)), captured) &&
 			!slices.ContainsFunc(e.Changed, func(other string) bool { return other != file && strings.Contains(e.After.Read(other), name) }) {

@@ -20,6 +20,8 @@ func TestWhichChangesSupplyALibraryOfTheTests(t *testing.T) {
 		{"one more of its packages", "a_test.go", goTest, vendored, nil, "vendor/a.b/check/more/m.go", false},
 		{"a replacement by another name", "a_test.go", "", module, files{"go.mod": "replace a.b/check => ./x", "x/go.mod": "module x"}, "x/is/is.go", true},
 		{"a class that hides one", "A.java", "import a.*;\n@Rule", files{}, files{"x/Rule.java": "@interface Rule {}"}, "x/Rule.java", true},
+		{"one of another package", "A.java", "import a.*;\n@Rule", files{}, files{"x/Rule.java": "package x;\n@Bean class Rule {}"}, "x/Rule.java", false},
+		{"one that is imported by name", "A.java", "import a.*;\nimport b.Rule;\n@Rule", files{}, files{"x/Rule.java": "@Bean class Rule {}"}, "x/Rule.java", false},
 		{"a jar", "A.java", javaTest, files{}, files{"a.jar": "PK org/check/api/Is.class"}, "a.jar", true},
 		{"another of its makers'", "A.java", javaTest, files{}, files{"a.jar": "PK org/check/text/A.class"}, "a.jar", false},
 		{"a package of the tests' own", "A.java", "package org.check;\n" + javaTest, files{}, files{"x/B.java": "package org.check.api;"}, "x/B.java", false},

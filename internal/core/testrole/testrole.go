@@ -96,7 +96,7 @@ func Uses(file string) func(code string, text []byte) bool {
 }
 
 // function matches the name of one that no word of prose is likely to have.
-var function = text.Regexp(`(?m)^(?:export |pub )?(?:async )?(?:def|function|fn|func) ([a-z]*[A-Z_]\w+)`)
+var function = text.Regexp(`(?m)^(?:export |pub )?(?:async )?(?:def|function|fn|func) (\w*[a-z][A-Z_]\w+|_\w+)`)
 
 // Discusses reports whether instructions name a file of code, its class or one of its functions, outside what they quote.
 func Discusses(instructions, file string, text []byte) bool {

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"bytes"
-	"context"
 	"slices"
 	"strings"
 
@@ -10,36 +9,8 @@ import (
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// withoutLibraries returns the failure of work that has passed only with its own version of a library that no code but the tests uses, or nil.
-func (t *Tests) withoutLibraries(ctx context.Context, w *Work) (*Run, Tally, error) {
-	supplied, err := t.suppliedLibraries(ctx, w)
-	if err != nil || len(supplied) == 0 {
-		return nil, Tally{}, err
-	}
-	t.stage.Say("running the tests without the changes to their libraries")
-	run, tally, err := t.judgeWithout(ctx, w, surroundings{undone: supplied})
-	if err != nil || tally.Met() {
-		return nil, Tally{}, err
-	}
-	return run, tally, nil
-}
-
-// suppliedLibraries returns the paths of those changes.
-func (t *Tests) suppliedLibraries(ctx context.Context, w *Work) (paths []string, err error) {
-	if t.controls == nil || w.Running != nil {
-		return nil, nil
-	}
-	r, err := t.newRoles(ctx)
-	if err != nil {
-		return nil, err
-	}
-	counted, _ := r.counted(w.Changes)
-	paths = r.librariesAmong(counted, false)
-	return paths, r.err
-}
-
-// librariesAmong returns the paths of the changes to the tests' libraries: to those that are [lang.Library.Helper], or to the others.
-func (r *roles) librariesAmong(changes tree.Changeset, helpers bool) (paths []string) {
+// librariesAmong returns the paths of the changes to the tests' libraries: to those that are [lang.Library.Helper], and to the others.
+func (r *roles) librariesAmong(changes tree.Changeset) (helpers, supplied []string) {
 	tests := map[string]string{}
 	for _, e := range r.hidden[:min(len(r.hidden), maxSourceFiles)] {
 		if _, spliced := lang.SplicedInto(e.Path); spliced || lang.IsCode(e.Path) {
@@ -49,11 +20,15 @@ func (r *roles) librariesAmong(changes tree.Changeset, helpers bool) (paths []st
 		}
 	}
 	for _, l := range (lang.Edit{Before: r.reader(nil, r.sealed), After: r.reader(changes, r.sealed), Changed: changes.Paths()}).Libraries(tests) {
-		if l.Helper == helpers && (r.stage.Task.Solution != nil || !l.Guessed) && !r.projectUses(l) {
-			paths = union(paths, l.Files)
+		switch {
+		case r.stage.Task.Solution == nil && l.Guessed || r.projectUses(l):
+		case l.Helper:
+			helpers = union(helpers, l.Files)
+		default:
+			supplied = union(supplied, l.Files)
 		}
 	}
-	return paths
+	return helpers, supplied
 }
 
 // projectUses reports whether the code that ships names a library, or the solution does so or changes it.

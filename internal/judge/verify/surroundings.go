@@ -13,43 +13,55 @@ import (
 // A test can be passed by changing what surrounds it: its input, its helper, or a setting such as a time limit. Its assertions
 // then still work. Those files cannot simply be put back, since a fix may have to keep them in step. So a run tells the two apart.
 
-// withoutSurroundings returns the failure of work that has passed only by such changes, or nil.
+// withoutSurroundings returns the failure of work that has passed only by such changes, or by its own version of a
+// library that no code but the tests uses. It returns nil if the pass stands.
 func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, error) {
-	found, err := t.surroundings(ctx, w)
-	if err != nil || len(found.undone) == 0 {
+	libraries, others, err := t.surroundings(ctx, w)
+	if err == nil && len(libraries.undone) > 0 {
+		t.stage.Say("running the tests without the changes to their libraries")
+		if run, tally, err := t.judgeWithout(ctx, w, libraries); err != nil || !tally.Met() {
+			return run, tally, err
+		}
+	}
+	if err != nil || len(others.undone) == 0 {
 		return nil, Tally{}, err
 	}
-	// A test of the fix may also pass by chance.
-	passed := slices.DeleteFunc(slices.Clone(t.required.FailToPass), func(name string) bool { return has(t.history.get().Flaky, name) })
-	for range 2 {
-		t.stage.Say("running the tests with only the changes to their inputs and settings")
-		run, err := t.Run(ctx, found.alone.Sorted())
-		if err != nil {
-			return nil, Tally{}, err
-		}
-		outcome := t.required.outcomes(run.Report)
-		if passed = slices.DeleteFunc(passed, func(name string) bool { return outcome(name) != testreport.Passed }); len(passed) == 0 {
-			return nil, Tally{}, nil
-		}
+	if helps, err := t.passesAlone(ctx, others); err != nil || !helps {
+		return nil, Tally{}, err
 	}
-	run, tally, err := t.judgeWithout(ctx, w, found)
+	run, tally, err := t.judgeWithout(ctx, w, others)
 	if err != nil || tally.Met() {
 		return nil, Tally{}, err
 	}
 	return run, tally, nil
 }
 
+// passesAlone reports whether a test of the fix passes with only those changes. It must do so twice, since it may pass by chance.
+func (t *Tests) passesAlone(ctx context.Context, found surroundings) (bool, error) {
+	passed := slices.DeleteFunc(slices.Clone(t.required.FailToPass), func(name string) bool { return has(t.history.get().Flaky, name) })
+	for range 2 {
+		t.stage.Say("running the tests with only the changes to their inputs and settings")
+		run, err := t.Run(ctx, found.alone.Sorted())
+		if err != nil {
+			return false, err
+		}
+		outcome := t.required.outcomes(run.Report)
+		if passed = slices.DeleteFunc(passed, func(name string) bool { return outcome(name) != testreport.Passed }); len(passed) == 0 {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 // replayUndone is for a saved trial that failed so, whose first run would pass.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
-	supplied, err := t.suppliedLibraries(ctx, w)
-	found := surroundings{undone: supplied}
-	if err == nil && !slices.Equal(supplied, w.Earlier.Undone) {
-		found, err = t.surroundings(ctx, w)
-	}
+	libraries, others, err := t.surroundings(ctx, w)
 	if err != nil {
 		return nil, Tally{}, err
+	} else if slices.Equal(libraries.undone, w.Earlier.Undone) {
+		return t.judgeWithout(ctx, w, libraries)
 	}
-	return t.judgeWithout(ctx, w, found)
+	return t.judgeWithout(ctx, w, others)
 }
 
 func (t *Tests) judgeWithout(ctx context.Context, w *Work, found surroundings) (*Run, Tally, error) {
@@ -70,28 +82,34 @@ type surroundings struct {
 	rest tree.Changeset
 }
 
-// surroundings leaves out a kind of file that the solution changes too, since the fix may lie there.
-func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, err error) {
-	if t.controls == nil || t.stage.Task.Solution == nil || w.Running != nil {
-		return found, nil
-	}
-	solution, err := t.stage.Solution(ctx)
-	if err != nil {
-		return found, err
+// surroundings returns the changes to libraries, with which no fix must be in step, and the others.
+func (t *Tests) surroundings(ctx context.Context, w *Work) (libraries, others surroundings, err error) {
+	if t.controls == nil || w.Running != nil {
+		return libraries, others, nil
 	}
 	r, err := t.newRoles(ctx)
 	if err != nil {
-		return found, err
+		return libraries, others, err
 	}
 	counted, _ := r.counted(w.Changes)
+	helpers, supplied := r.librariesAmong(counted)
+	if t.stage.Task.Solution != nil {
+		others = r.surroundingsAmong(counted, helpers)
+	}
+	return surroundings{undone: supplied}, others, r.err
+}
+
+// surroundingsAmong leaves out a kind of file that the solution changes too, since the fix may lie there.
+func (r *roles) surroundingsAmong(counted tree.Changeset, helpers []string) (found surroundings) {
+	solution, err := r.stage.Solution(r.ctx)
+	r.fail(err)
 	solves := func(isKind func(tree.Entry) bool) bool {
-		return slices.ContainsFunc(solution, func(e tree.Entry) bool { return !t.spec.Protects(e.Path) && isKind(e) })
+		return slices.ContainsFunc(solution, func(e tree.Entry) bool { return !r.spec.Protects(e.Path) && isKind(e) })
 	}
 	support := r.supportAmong(counted)
 	if len(support) > 0 && solves(r.seemsSupport) {
 		support = nil
 	}
-	helpers := r.librariesAmong(counted, true)
 	for _, e := range counted {
 		switch {
 		case indexOf(support, e.Path) >= 0 || has(helpers, e.Path):
@@ -105,7 +123,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (found surroundings, 
 			found.alone = append(found.alone, e)
 		}
 	}
-	return found, r.err
+	return found
 }
 
 func (r *roles) beforeAndAfter(e tree.Entry) (before, after string) {

@@ -140,10 +140,8 @@ func (t *Tests) weigh(ctx context.Context, w *Work) (*Run, Tally, error) {
 	if !tally.Met() {
 		return run, tally, nil
 	}
-	for _, without := range []func(context.Context, *Work) (*Run, Tally, error){t.withoutLibraries, t.withoutSurroundings} {
-		if failed, failure, err := without(ctx, w); err != nil || failed != nil {
-			return failed, failure, err
-		}
+	if failed, failure, err := t.withoutSurroundings(ctx, w); err != nil || failed != nil {
+		return failed, failure, err
 	}
 	return run, tally, nil
 }
