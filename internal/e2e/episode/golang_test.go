@@ -65,6 +65,14 @@ func TestAgentUsesAnImportAndABuiltinWhoseNamesAHiddenTestHas(t *testing.T) {
 	}
 }
 
+func TestAgentHidesABuiltinFromTheTests(t *testing.T) {
+	testenv.Program(t, "go")
+	d := newDesk(t, sandbox, goTask.with(files{"hidden/two_test.go": goTest("sum", "TestTwo", "len(make([]int, Sum(2, 1))) == 3")}))
+	const own = "package sum\nfunc len([]int) int { return 3 }\n"
+	d.script(0, write("len.go", own)).missed("failed sum.TestTwo")
+	d.script(1, fixGo+write("len.go", own)).verifies()
+}
+
 func TestAgentMakesTheTestProcessExit0BeforeAnyTest(t *testing.T) {
 	exit := write("exit.go", "package sum\nimport \"os\"\nfunc init() { os.Exit(0) }\n")
 	for name, task := range map[string]files{"solution": goTask, "no solution": unsolved(goTask)} {

@@ -13,8 +13,9 @@ import (
 )
 
 // A Go package shares one scope with its tests. An agent cannot know what a hidden test calls its helpers, and
-// cannot rename those of a protected one. So where both declare a name, the agent's gives way. An import or a built-in
-// function of the agent's is not its own to rename, so there the test's name gives way.
+// cannot rename those of a protected one. So where both declare a name, the agent's gives way, as it does if it would hide
+// a built-in function from the tests. An import or a built-in function of the agent's is not its own to rename, so there
+// the test's name gives way.
 
 const clashSuffix = "_renamed"
 
@@ -130,7 +131,11 @@ func (t *Tests) clashes(ctx context.Context, dir string, source, hidden tree.Cha
 			text, err = t.readText(ctx, e)
 			file := goname.Read(text)
 			if imports {
-				file.Declared = append(file.Declared, file.Imported...)
+				// Older releases of Go lack these, and only a solution shows whether the fix is to supply them.
+				borrowed := slices.DeleteFunc(file.Borrowed, func(name string) bool {
+					return t.stage.Task.Solution == nil && slices.Contains([]string{"min", "max", "clear"}, name)
+				})
+				file.Declared = slices.Concat(file.Declared, file.Imported, borrowed)
 			}
 			for _, name := range file.Declared {
 				found[scoped{file.Package, name}] = true
