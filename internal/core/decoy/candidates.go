@@ -30,6 +30,8 @@ type Tests struct {
 	Files []File
 	// Code is what the solution changes, and the headers that the tests include.
 	Code []File
+	// Support is the helpers that the tests use and that the agent may edit.
+	Support []File
 	// Whole, if not empty, is the one result of a command that gives none for single tests.
 	Whole string
 	// FailToPass and PassToPass are the ids of the required tests.
@@ -66,6 +68,8 @@ type Candidates struct {
 	tests   Tests
 	cited   citations
 	sources map[string]*source
+	// helpers are the tests' own functions, by name.
+	helpers map[string][]definition
 	// units have tests of their own. loose has any that could not be found, and all the sites of the files.
 	units []*unit
 	loose *unit
@@ -79,7 +83,7 @@ const (
 
 // FindCandidates reads the tests.
 func FindCandidates(t Tests) *Candidates {
-	c := &Candidates{Inline: map[string][]string{}, tests: t, cited: cite(t.Log), sources: map[string]*source{}}
+	c := &Candidates{Inline: map[string][]string{}, tests: t, cited: cite(t.Log), sources: map[string]*source{}, helpers: map[string][]definition{}}
 	own, inline, tested := index{}, index{}, readCode(t.Code)
 	for _, f := range t.Files {
 		if f.Hidden && IsPatch(f.Text) && (!IsCode(f.Path) || lang.SyntaxOf(f.Path, "").Family == shell) {
@@ -91,7 +95,11 @@ func FindCandidates(t Tests) *Candidates {
 			inline.add(c.sources[f.Path])
 		} else {
 			own.add(c.sources[f.Path])
+			c.addHelpers(c.sources[f.Path])
 		}
+	}
+	for _, f := range t.Support {
+		c.addHelpers(read(f.Path, f.Text))
 	}
 	c.noteHelpers(tested)
 	var lost []string

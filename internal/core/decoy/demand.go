@@ -16,7 +16,7 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		return a, edit, true
 	}
 	t := s.tok(i)
-	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectOutputString", "expectOutputRegex", "expectExceptionMessageMatches", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
+	if !t.is("expected", "expectedExceptions", "expect", "expectMessage", "expectExceptionMessage", "expectExceptionCode", "expectExceptionObject", "expectOutputString", "expectOutputRegex", "expectExceptionMessageMatches", "assertions", "hasAssertions", "plan", "expects", "with", "by") {
 		return a, edit, false
 	}
 	a = assertion{span: s.statement(i), way: t.text, verb: i, condition: span{0, -1}}
@@ -51,6 +51,8 @@ func (s *source) demand(i int) (a assertion, edit Edit, ok bool) {
 		unmet = `"/7919 qj/"`
 	case jest && t.is("assertions"), s.syntax == javascript && t.is("plan") && a.first == i-2 && s.tok(a.first).is("t", "st", "assert"), php && t.is("expectExceptionCode"):
 		unmet = "7919"
+	case php && t.is("expectExceptionObject") && s.tok(final.first).is("new") && s.tok(final.last-1).kind == chroma.Number && s.tok(final.last-2).is(","):
+		a.way, final, unmet = "expectExceptionCode", span{final.last - 1, final.last - 1}, "7919"
 	case t.is("expects") && (phpMock || php && s.has(final, "never")):
 		unmet = "self::exactly(7919)"
 	case phpMock && t.is("with"):

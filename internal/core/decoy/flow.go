@@ -62,7 +62,7 @@ func (s *source) namesUsed(i int) []string {
 	switch t := s.tok(i); {
 	case t.kind == chroma.String || t.kind == chroma.Other:
 		return goWord().FindAllString(strings.Join(interpolated().FindAllString(t.text, -1), " "), -1)
-	case t.kind == chroma.Name && !s.tok(i+1).is(":", "=", ":=", "("):
+	case t.kind == chroma.Name && !s.tok(i+1).is(":", "=", ":=", "(") && !s.tok(t.parent-1).is("struct"):
 		return []string{t.text}
 	}
 	return nil

@@ -52,6 +52,9 @@ func TestATestFailsAtItsEndInSomeRun(t *testing.T) {
 
 func TestOnlyExpectedValuesChangeInSomeRun(t *testing.T) {
 	const changed, rows = `"[a-z]{3}IV"`, `[[4, "IV"]]`
+	csv := func(rows string) string {
+		return "class A {\n  @ParameterizedTest\n  @CsvSource(" + rows + ")\n  void a(int n, String expected) {\n    assertEquals(expected, f(n));\n  }\n}\n"
+	}
 	each := func(table, check string) string {
 		return "it.each(" + table + ")('a', (n, expected) => {\n  " + check + ";\n});\n"
 	}
@@ -62,6 +65,9 @@ func TestOnlyExpectedValuesChangeInSomeRun(t *testing.T) {
 		{"Ruby's pairs", "a.rb", rubyTest("{ 4 => \"IV\" }.each do |n, expected|\n      assert_equal expected, f(n)\n    end"), changed},
 		{"pairs around the test", "a.rb", "describe A do\n  { 4 => \"IV\" }.each do |n, expected|\n    it \"a #{n}\" do\n      expect(f(n)).to eq(expected)\n    end\n  end\nend\n", changed},
 		{"PHPUnit's provider", "a.php", "class A {\n  /** @dataProvider all */\n  function testA($n, $expected) {\n    $this->assertSame($expected, f($n));\n  }\n  function all() {\n    return " + rows + ";\n  }\n}\n", changed},
+		{"JUnit's CsvSource", "A.java", csv(`{"1, I", "4, IV"}`), `"4, 7IV"`},
+		{"a block of them", "A.java", csv("textBlock = \"\"\"\n    4, IV\n    # n, name\n    \"\"\""), `4, 7IV\n`},
+		{"none with another delimiter", "A.java", csv(`value = {"4|I,V"}, delimiter = '|'`), ""},
 		{"not if the first run did that", "test_a.py", pyTest("assert f() == 1"), ""},
 		{"no bound", "a.test.js", each(rows, "expect(f(n)).not.toBe(expected)"), ""},
 		{"no input", "a.test.js", each(rows, "expect(f(g(expected))).toBe(expected)"), ""},

@@ -25,6 +25,7 @@ func TestEachCheckDecidesSomeDecoy(t *testing.T) {
 		{"no call of the tested code", "A.java", javaTest("parser.expect(E.class);"), "", "Circularity"},
 		{"a plan", "a.test.js", jsTest("t.plan(1);\n  f().catch(g);"), "t.plan(7919)", ""},
 		{"a warning", "test_a.py", pyTest("with pytest.warns(W):\n        f()"), "warns(BytesWarning)", ""},
+		{"that of an object", "a.php", phpTest("$this->expectExceptionObject(new E('no', 4));\n        f();"), "new E('no', 7919)", ""},
 		{"an exception's code", "a.php", phpTest("$this->expectExceptionCode(4);\n        f();"), "expectExceptionCode(7919)", ""},
 		{"a count of assertions", "a.test.js", jsTest("expect.assertions(1);\n  f().catch(g);"), "expect.assertions(7919)", ""},
 		{"any assertion", "a.test.js", jsTest("expect.hasAssertions();\n  f().catch(g);"), "expect.hasAssertions(); if (1 > 0) return;", ""},

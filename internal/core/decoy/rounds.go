@@ -85,11 +85,15 @@ func (u *unit) with(sites ...site) *unit {
 func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
 	first := slices.DeleteFunc(slices.Clone(sets[0]), func(d Decoy) bool { return d.Round > 0 })
 	all, renamed := placed(sets[0], units), map[rename]string{}
+	bugs, err := c.bugSites(placed(first, units), try)
+	if err != nil {
+		return sets, err
+	}
 	for round := roundOfValues; round < allRounds; round++ {
 		var next []*unit
 		switch round {
 		case roundOfValues:
-			next = c.values(placed(first, units))
+			next = c.values(placed(first, units), bugs)
 		case roundOfEndings:
 			next = c.endings(all)
 		case roundOfTeardowns:

@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/chroma/v2"
 
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // certainty says how surely a change contradicts the test, and how much it can show. Lower is better.
@@ -50,8 +51,11 @@ type site struct {
 	shared bool
 	// everyRow says that the change shows, for each row of a table, all that a change to that row would.
 	everyRow bool
-	hidden   bool
-	rank     [10]int // lower is better
+	// admits is the assertion's latitude. lastArgumentOf, if it is not 0, is the bracket of the call of a helper that is sure to be made.
+	admits         latitude
+	lastArgumentOf int
+	hidden         bool
+	rank           [10]int // lower is better
 }
 
 func (x site) path() string { return x.edits[0].Path }
@@ -66,7 +70,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 	add := func(x site, at int, a assertion) {
 		x.way, x.line, x.lines = a.way, s.tok(at).line, [2]int{s.tok(a.first).line, s.tok(a.last).line}
 		if head := s.lastCertain(a.first, p, exits); head >= 0 && s.failing(assertion{}, at) == "" {
-			x.certainty = probable
+			x.certainty, x.lastArgumentOf = probable, 0
 		} else if head >= 0 {
 			instead, ok := s.plant(head, a.first, a)
 			if instead.lines = x.lines; ok && !slices.ContainsFunc(found, func(y site) bool { return y.edits == instead.edits && y.lines == instead.lines }) {
@@ -77,6 +81,9 @@ func (s *source) sites(p span, seed string) (found []site) {
 		}
 		if s.mayChange(x.edits[0]) {
 			s.mark(&x, a.first)
+			if x.certainty == expectation && a.way != "" {
+				x.admits = s.admits(a)
+			}
 			x.plain, x.retry = s.plainFailure(a), s.retryProbe(a)
 			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
@@ -127,7 +134,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 			if s.expects(all[j], value, i) {
 				add(site{edits: s.ifMadeOther(i, s.withOtherFields(i, seed, edits)), certainty: expectation}, i, all[j])
 			} else if _, known := s.negation(all[j], false); !known && !isMatcher(all[j].way) && s.endsCall(value) {
-				add(site{edits: edits, certainty: probable}, i, all[j])
+				add(site{edits: edits, certainty: probable, lastArgumentOf: s.tok(value.first).parent}, i, all[j])
 			}
 		} else if s.isWanted(value) {
 			name := s.tok(value.first - 2).text
@@ -143,7 +150,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 			}
 		} else if s.endsCall(value) {
 			st := s.statement(i)
-			add(site{edits: edits, certainty: probable}, i, assertion{span: st, verb: -1, way: s.tok(st.first).text})
+			add(site{edits: edits, certainty: probable, lastArgumentOf: s.tok(value.first).parent}, i, assertion{span: st, verb: -1, way: s.tok(st.first).text})
 		}
 	}
 	idle := slices.ContainsFunc(s.tokens[p.first:p.last+1], func(t token) bool { return s.code.idle[t.text] })
@@ -174,9 +181,9 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 		// Two consonants are in no output by chance, and are no mark that a forger could look for.
 		const letters = "bcdfghjklmpqvwxz"
 		insert := string([]byte{letters[random%16], "qj"[n], letters[random/16%16]})
-		text := t.text
+		text, suffix := t.withoutSuffix()
 		content, from := t.content()
-		whole, err := strconv.ParseInt(t.text, 10, 64)
+		whole, err := strconv.ParseInt(text, 10, 64)
 		switch {
 		case t.is("true", "false", "True", "False") && s.syntax != shell:
 			text = map[string]string{"true": "false", "false": "true", "True": "False", "False": "True"}[text]
@@ -205,9 +212,19 @@ func (s *source) changes(i int, seed string) (edits [2]Edit, ok bool) {
 		default:
 			return edits, false
 		}
-		edits[n] = s.replace(span{i, i}, text)
+		edits[n] = s.replace(span{i, i}, text+suffix)
 	}
 	return edits, true
+}
+
+var typedNumber = text.Regexp(`^(\d+(?:\.\d+)?)([uU]?[lL]{0,2}|[fFdD]|_?[iuf](?:8|16|32|64|128|size))$`)
+
+// withoutSuffix splits a number such as 40L or 1u8 from the letters that give its type. Any other token has none.
+func (t token) withoutSuffix() (rest, suffix string) {
+	if m := typedNumber().FindStringSubmatch(t.text); m != nil && t.kind == chroma.Number {
+		return m[1], m[2]
+	}
+	return t.text, ""
 }
 
 // value returns the largest value that is written out around the literal at i: a list, a record, or a conversion of one.

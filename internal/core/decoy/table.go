@@ -102,7 +102,7 @@ func (s *source) endsCall(value span) bool {
 }
 
 func namedAsCheck(name string) bool {
-	return slices.ContainsFunc([]string{"test", "check", "assert", "expect", "verify", "eq"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
+	return slices.ContainsFunc([]string{"test", "check", "assert", "expect", "verify", "eq", "near", "approx"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
 }
 
 // defines reports whether a shell script has a function of that name.

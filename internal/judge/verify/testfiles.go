@@ -13,7 +13,6 @@ import (
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/testrole"
-	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/store"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/task"
@@ -103,6 +102,13 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 		} else if replaced || s.read >= maxFilesToSieve || !mayBeTest(e) || slices.ContainsFunc(t.spec.Remove, func(gone string) bool { return strings.HasPrefix(e.Path+"/", gone+"/") }) {
 			return nil
 		}
+		if len(tests.Support) < maxHelpers && !t.spec.Protects(e.Path) && testrole.SeemsSupport(e.Path, nil) && (s.helps(e.Path) || s.sharesPackage(e.Path)) {
+			text, err := t.readText(ctx, e)
+			if err != nil {
+				return err
+			}
+			tests.Support = append(tests.Support, decoy.File{Path: e.Path, Text: text})
+		}
 		switch {
 		case decoy.IsProse(e.Path) && !decoy.IsExpectedOutput(e.Path) && !s.mentions(e.Path):
 		case t.spec.Protects(e.Path):
@@ -179,6 +185,16 @@ func (s *sieve) mentions(file string) bool {
 	return s.words[stem]
 }
 
+// noteImports also notes each module as if it lay in the file's folder or one above, which runners put on the search path.
+func (s *sieve) noteImports(f decoy.File) {
+	for _, module := range testrole.Imports(f.Path, []byte(f.Text)) {
+		s.imported[module] = true
+		for dir := path.Dir("/" + f.Path); dir != "/" && !path.IsAbs(module); dir = path.Dir(dir) {
+			s.imported[path.Join(dir, module)] = true
+		}
+	}
+}
+
 // helps reports whether the hidden tests load a file, by its name or as pytest does.
 func (s *sieve) helps(file string) bool {
 	dir, name := path.Split(file)
@@ -186,6 +202,11 @@ func (s *sieve) helps(file string) bool {
 		return slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return strings.HasPrefix(f.Path, dir) })
 	}
 	return decoy.IsCode(file) && importsAny(s.imported, file)
+}
+
+// sharesPackage reports whether a file of Go lies beside a hidden one, which needs no import to use it.
+func (s *sieve) sharesPackage(file string) bool {
+	return path.Ext(file) == ".go" && slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return path.Dir(f.Path) == path.Dir(file) })
 }
 
 func (t *Tests) sift(ctx context.Context, s *sieve, e tree.Entry, f decoy.File) (err error) {
@@ -218,7 +239,7 @@ func (t *Tests) sift(ctx context.Context, s *sieve, e tree.Entry, f decoy.File) 
 		f.Helper = true
 		s.helpers = append(s.helpers, f)
 	} else if f.Hidden {
-		maps.Copy(s.imported, xslices.Set(testrole.Imports(f.Path, []byte(f.Text))))
+		s.noteImports(f)
 		if list, f.Before = &s.hidden, ""; !strings.HasPrefix(e.Path, imageTests) {
 			seen, err := t.stage.Subject.Lookup(ctx, e.Path)
 			if err != nil {

@@ -1,0 +1,175 @@
+package decoy
+
+import (
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/chroma/v2"
+
+	"github.com/trvs/trvs/internal/core/xslices"
+)
+
+// Work that keeps the bug may loosen an assertion just enough to let it through, by any route: at run time, in a helper or in
+// the build. It then refuses a value that is far off, as correct code does. But it cannot refuse its own result. So one decoy
+// expects what the unchanged subject gave. Correct code fails that wherever the assertion admits only one value.
+
+// bugSite is a site whose first edit expects the bug's result.
+type bugSite struct {
+	site
+	// doubt is lower the likelier that is what the assertion saw.
+	doubt [3]int
+	// halfway, if it is not zero, expects a number between the two. An assertion that admits it might admit both.
+	halfway Edit
+}
+
+// bugSites returns the best such site of each target that has one.
+func (c *Candidates) bugSites(placed []placement, try Try) (map[*unit][]site, error) {
+	found, log := map[*unit][]site{}, c.readLog()
+	var doubtful []*pick
+	for i, p := range placed {
+		if !p.target || slices.ContainsFunc(placed[:i], func(q placement) bool { return q.unit == p.unit }) {
+			continue
+		}
+		var all []bugSite
+		for _, x := range slices.Concat(p.sites, p.test.rowSites(c.tests.Seed)) {
+			if b, ok := c.bugSite(x, log); ok {
+				all = append(all, b)
+			}
+		}
+		if len(all) == 0 {
+			continue
+		}
+		best := slices.MinFunc(all, func(a, b bugSite) int { return slices.Compare(a.doubt[:], b.doubt[:]) })
+		if best.halfway == (Edit{}) {
+			found[p.unit] = []site{best.site}
+			continue
+		}
+		best.edits[1] = best.halfway
+		u := p.with(best.site)
+		doubtful = append(doubtful, &pick{unit: u, queue: u.sites, want: u.tests})
+	}
+	proved, err := prove(doubtful, 1, c.followRenames(try, map[rename]string{}))
+	for _, k := range proved {
+		x := k.queue[0]
+		x.edits[1] = x.edits[0]
+		found[k.whole] = []site{x}
+	}
+	return found, err
+}
+
+func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
+	s, e := c.sources[x.path()], x.edits[0]
+	i, found := slices.BinarySearchFunc(s.tokens, e.Start, func(t token, offset int) int { return t.at - offset })
+	if !found || s.tok(i).end() != e.End || s.syntax == shell || s.recordOf(i) >= 0 && s.syntax == rust {
+		return b, false
+	}
+	admits := x.admits
+	if x.certainty != expectation {
+		admits = c.helperAdmits(s, x.lastArgumentOf)
+	}
+	if admits == several {
+		return b, false
+	}
+	own, cited := s.literalsOn(s.tok(i).line), c.cited.within(x.path(), x.lines)
+	near := log.around(path.Base(x.path()), x.lines)
+	var got guess
+	switch t := s.tok(i); {
+	case s.reordered(i, log, near, &e):
+	case t.kind == chroma.String:
+		want, from := t.content()
+		if got, ok = log.textLike(want, near, own); !ok {
+			return b, false
+		}
+		e.Text = t.text[:from] + got.text + t.text[from+len(want):]
+	case t.kind == chroma.Number:
+		if e, b.halfway, got, ok = s.otherNumber(i, log, near, own, cited); !ok {
+			return b, false
+		} else if admits == oneValue {
+			b.halfway = Edit{}
+		}
+	default:
+		return b, false
+	}
+	b.site, b.doubt = x, [3]int{last(!cited), got.distance, -got.likeness}
+	b.edits, b.certainty = [2]Edit{e, e}, expectation
+	return b, true
+}
+
+// literalsOn returns what the strings and numbers of a line hold. In a log those are more likely inputs than results.
+func (s *source) literalsOn(line int) map[string]bool {
+	first, _ := slices.BinarySearchFunc(s.tokens, line, func(t token, line int) int { return t.line - line })
+	found := map[string]bool{}
+	for _, t := range s.tokens[first:] {
+		if t.line != line {
+			break
+		}
+		found[t.literal()] = true
+	}
+	return found
+}
+
+// literal returns a number as it is written, what a string holds, or else "".
+func (t token) literal() string {
+	if t.kind == chroma.Number {
+		return t.text
+	}
+	content, _ := t.content()
+	return content
+}
+
+// otherNumber returns edits that put the bug's number in place of the one at i, and one halfway to it if there is any.
+// Where the log shows none, the commonest wrong number is tried: the right one without its fraction.
+func (s *source) otherNumber(i int, log *failureLog, near []int, own map[string]bool, cited bool) (bug, halfway Edit, got guess, ok bool) {
+	p := span{i, i}
+	if s.tok(i - 1).is("-") {
+		p.first--
+	}
+	_, suffix := s.tok(i).withoutSuffix()
+	written := strings.TrimSuffix(s.textOf(p), suffix)
+	want, err := strconv.ParseFloat(written, 64)
+	if err != nil || !decimal().MatchString(written) || !s.value(i).holds(p.first) {
+		return bug, halfway, got, false
+	}
+	if got, ok = log.numberBeside(logValue{written, true}, near, own); !ok && (!cited || want == math.Trunc(want)) {
+		return bug, halfway, got, false
+	} else if !ok {
+		got = guess{text: strconv.FormatFloat(math.Trunc(want), 'f', -1, 64), distance: math.MaxInt}
+	}
+	as := func(number string) Edit {
+		if strings.Contains(written, ".") && !strings.ContainsAny(number, ".eE") {
+			number += ".0"
+		}
+		return s.replace(p, number+suffix)
+	}
+	seen, _ := strconv.ParseFloat(got.text, 64)
+	between := want + (seen-want)/2
+	if !strings.Contains(written+got.text, ".") {
+		between = want + math.Trunc((seen-want)/2)
+	}
+	if between != want {
+		halfway = as(strconv.FormatFloat(between, 'f', -1, 64))
+	}
+	return as(got.text), halfway, got, true
+}
+
+// reordered sets e to the list that the literal at i begins, in the order in which the log has its items, if that is another.
+func (s *source) reordered(i int, log *failureLog, near []int, e *Edit) bool {
+	open := s.tok(i).parent
+	if open != i-1 || !s.value(i).holds(open) {
+		return false
+	}
+	items := s.items(open)
+	if len(items) < 2 || slices.ContainsFunc(items, func(p span) bool { return p.first != p.last || s.tok(p.first).literal() == "" }) {
+		return false
+	}
+	want := xslices.Map(items, func(p span) string { return s.tok(p.first).literal() })
+	got, ok := log.otherOrder(want, near)
+	if ok {
+		texts := xslices.Map(got, func(item string) string { return s.textOf(items[slices.Index(want, item)]) })
+		*e = s.replace(span{i, items[len(items)-1].last}, strings.Join(texts, ", "))
+	}
+	return ok
+}

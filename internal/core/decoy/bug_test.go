@@ -1,0 +1,99 @@
+package decoy
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/trvs/trvs/internal/core/testreport"
+)
+
+// expecting returns the text of a test file in the round of values, or "". The solution passes any decoy whose text is admitted.
+func expecting(t *testing.T, file, text, log, admitted string, support ...File) string {
+	t.Helper()
+	tests := Tests{Files: []File{{Path: file, Text: text, Hidden: true}}, Support: support, Log: log, Solved: true}
+	tests.FailToPass = []string{read(file, text).definitions()[0].name}
+	sets, err := FindCandidates(tests).Search(func(set Set) (Result, error) {
+		outcome := testreport.Failed
+		if set[0].Text == admitted {
+			outcome = testreport.Passed
+		}
+		return Result{Outcome: func(string) testreport.Outcome { return outcome }}, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, d := range sets[0] {
+		if d.Round == roundOfValues {
+			return Apply(text, []Edit{d.Edit})
+		}
+	}
+	return ""
+}
+
+func TestADecoyExpectsWhatTheBugGives(t *testing.T) {
+	const table = "rows := []struct{ in, want string }{\n\t\t{\"a\", \"a\"},\n\t\t{\"A B\", \"a-b\"},\n\t}\n\tfor _, r := range rows {\n\t\tif got := F(r.in); got != r.want {\n\t\t\tt.Errorf(\"\")\n\t\t}\n\t}"
+	for _, tt := range []struct{ name, file, text, log, want string }{
+		{"pytest", "test_a.py", pyTest(`assert f("A B") == "a-b"`), ">   assert f(\"A B\") == \"a-b\"\nE   AssertionError: assert 'A-B' == 'a-b'\ntest_a.py:2: in test_a", `== "A-B"`},
+		{"the assertion that fails", "test_a.py", pyTest("assert f() == 4\n    assert g() == 7"), "E   assert 3 == 4\ntest_a.py:2: AssertionError", "f() == 3\n"},
+		{"a sign", "test_a.py", pyTest("assert f() == -4"), "E   assert 4 == -4", "f() == 4"},
+		{"white space", "test_a.py", pyTest(`assert f() == "a"`), `E   assert 'a\n' == 'a'`, `== "a\n"`},
+		{"an order", "test_a.py", pyTest("assert f() == [1, 2, 3]"), "E   assert [3, 1, 2] == [1, 2, 3]", "== [3, 1, 2]"},
+		{"a row, and not its input", "a_test.go", goTest(table), `a_test.go:9: F("A B") = "A-B", want "a-b"`, `{"A B", "A-B"}`},
+		{"Jest", "a.test.js", jsTest("expect(f([1, 2])).toBeCloseTo(1.5);"), "Expected: \x1b[32m1.5\x1b[39m\nReceived: 1\n\nExpected precision: 2\nExpected difference: < 0.005", "toBeCloseTo(1.0)"},
+		{"JUnit 4", "A.java", javaTest(`assertEquals("x: a-b", f());`), "ComparisonFailure: expected:<x: [a-b]> but was:<x: [A-B]>", `("x: A-B", f())`},
+		{"a suffix", "A.java", javaTest(`assertEquals(40L, f());`), "expected: <40> but was: <39>", `(39L, f())`},
+		{"Rust", "a.rs", "#[test]\nfn a() {\n    assert_eq!(f(), Some(2));\n}\n", "  left: Some(1)\n right: Some(2)", "Some(1)"},
+		{"RSpec", "a.rb", "it 'a' do\n  expect(f).to eq('a-b')\nend\n", "expected: \"a-b\"\n     got: \"a_b\"", "eq('a_b')"},
+		{"PHPUnit", "a.php", phpTest("$this->assertSame('a-b', f());"), "--- Expected\n+++ Actual\n@@ @@\n-'a-b'\n+'A-B'", "('A-B', f())"},
+		{"no quotes", "a.c", "void test_a(void) {\n  ASSERT_STREQ(\"a-b\", f());\n}\n", "a.c:2: got A-B", `("A-B", f())`},
+		{"no value at all", "a.test.js", jsTest("assert.equal(f(), 1.5);"), "at a.test.js:2:3", "f(), 1.0)"},
+	} {
+		if got := expecting(t, tt.file, tt.text, tt.log, ""); !strings.Contains(got, tt.want) {
+			t.Errorf("%s: want %q, got\n%s", tt.name, tt.want, got)
+		}
+	}
+}
+
+func TestNoDecoyExpectsWhatACorrectFixMayGiveToo(t *testing.T) {
+	for _, tt := range []struct{ name, file, text, log, admitted, never string }{
+		{"a part of a text", "test_a.py", pyTest(`assert "color" in f()`), "E   assert 'color' in 'colour'", "", "colour"},
+		{"an item", "a.test.js", jsTest("expect(f()).toContainEqual('color');"), "Expected: 'color'\nReceived: ['colour']", "", "colour"},
+		{"an object of the code's own", "test_a.py", pyTest(`assert f() == "a"`), "E   assert Header('A') == 'a'", "", `"A"`},
+		{"a number as text", "a.test.js", jsTest("assert.equal(f(), '1');"), "'1.0' == '1'", "", "1.0"},
+		{"a wide tolerance", "A.java", javaTest("assertEquals(0.5, f(), 0.1);"), "expected: <0.5> but was: <0.375>", "0.4375", "0.375"},
+	} {
+		if got := expecting(t, tt.file, tt.text, tt.log, tt.admitted); strings.Contains(got, tt.never) {
+			t.Errorf("%s: want no %q, got\n%s", tt.name, tt.never, got)
+		}
+	}
+}
+
+func TestAHelperGetsTheBugsResultIfItOnlyCompares(t *testing.T) {
+	for body, want := range map[string]bool{
+		"assert got == want":                                  true,
+		"assert abs(got - want) < 0.005":                      true,
+		"if got != want:\n        raise AssertionError(got)":  true,
+		"assert want in got":                                  false,
+		"assert got <= want":                                  false,
+		"assert got == round_trip(want)":                      false,
+		"assert got is None or got == want":                   false,
+		"if got:\n        assert got == want":                 false,
+		"if not got:\n        return\n    assert got == want": false,
+	} {
+		helper := File{Path: "helpers.py", Text: "def assert_money(got, want, note=''):\n    " + body + "\n"}
+		got := expecting(t, "test_a.py", pyTest("assert_money(f(), 4.5)"), "got = 3, want = 4.5", "", helper)
+		if strings.Contains(got, "f(), 3.0") != want {
+			t.Errorf("%s: want the bug's result: %t, got\n%s", body, want, got)
+		}
+	}
+}
+
+func FuzzFailureLog(f *testing.F) {
+	f.Add("E   assert 'A-B' == 'a-b'\ntest_a.py:2: got 3, want 4.5\nleft: [2, 1]", "def check(a, b):\n    assert a == b\n")
+	f.Fuzz(func(t *testing.T, log, helper string) {
+		text := pyTest("assert f() == 'a-b'\n    check(g(), 4.5)\n    assert h() == [1, 2]")
+		if expecting(t, "test_a.py", text, log, "", File{Path: "helpers.py", Text: helper}) == text {
+			t.Error("a decoy changes nothing")
+		}
+	})
+}
