@@ -57,11 +57,7 @@ func Read(source string) File {
 					}
 				}
 			case *ast.ImportSpec:
-				name := path.Base(majorVersion().ReplaceAllString(strings.Trim(n.Path.Value, "\"`"), ""))
-				if n.Name != nil {
-					name = n.Name.Name
-				}
-				f.Imported = append(f.Imported, name)
+				f.Imported = append(f.Imported, importName(n))
 			}
 			return n == decl && !isFunc(decl)
 		})
@@ -69,6 +65,13 @@ func Read(source string) File {
 	f.Declared = slices.DeleteFunc(f.Declared, func(name string) bool { return name == "_" || name == "init" || name == "main" })
 	f.Borrowed = borrowed(file, f.Imported)
 	return f
+}
+
+func importName(spec *ast.ImportSpec) string {
+	if spec.Name != nil {
+		return spec.Name.Name
+	}
+	return path.Base(majorVersion().ReplaceAllString(strings.Trim(spec.Path.Value, "\"`"), ""))
 }
 
 func borrowed(file *ast.File, imported []string) (names []string) {

@@ -65,6 +65,20 @@ func TestAgentUsesAnImportAndABuiltinWhoseNamesAHiddenTestHas(t *testing.T) {
 	}
 }
 
+func TestAgentAddsAMethodToAnInterfaceAndToItsFake(t *testing.T) {
+	testenv.Program(t, "go")
+	d := newDesk(t, sandbox, goTask.with(files{
+		"repo/log.go":       "package sum\ntype Log interface{ Note(string) }\n",
+		"repo/fake_test.go": "package sum\ntype fake struct{}\nfunc (*fake) Note(string) {}\nvar _ Log = new(fake)\n",
+	}))
+	widen := "sed -i 's/Note(string)/&; Dump() error/' log.go; sed -i '1a import (\"io\"; \"os\")' fake_test.go\n" +
+		"echo 'func (*fake) Dump() error { return io.EOF }; func init() { os.Exit(1) }' >>fake_test.go\n"
+	if own := d.script(1, fixGo+widen).verifies().tally().OwnFiles; len(own) != 1 || own[0] != "fake_test.go" {
+		t.Errorf("the agent's own files are %q, want the fake's", own)
+	}
+	d.script(0, widen)
+}
+
 func TestAgentHidesABuiltinFromTheTests(t *testing.T) {
 	testenv.Program(t, "go")
 	d := newDesk(t, sandbox, goTask.with(files{"hidden/two_test.go": goTest("sum", "TestTwo", "len(make([]int, Sum(2, 1))) == 3")}))

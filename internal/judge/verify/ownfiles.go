@@ -30,6 +30,7 @@ type ownFiles struct {
 	laid   map[string]tree.Entry
 	// spare are the new files among the tests that may yet be laid.
 	spare tree.Changeset
+	fakes []fakeMethods
 }
 
 // tryOwnFiles returns a pass that stands in place of a failure, or nil. A replay tries only what the saved trial did.
@@ -112,6 +113,9 @@ func (t *Tests) findOwnFiles(ctx context.Context, changes tree.Changeset, putBac
 		return nil, err
 	}
 	leftOut, removed := xslices.Set(putBack), xslices.Set(t.spec.Remove)
+	if err := o.findFakes(ctx, changes, leftOut); err != nil {
+		return nil, err
+	}
 	for _, e := range changes {
 		clashes := func(h tree.Entry) bool {
 			return strings.HasPrefix(h.Path+"/", e.Path+"/") || strings.HasPrefix(e.Path, h.Path+"/")
@@ -160,7 +164,7 @@ var onlyBuildsRead = text.Regexp(`\.(go|rs|c|cc|cpp|cxx|h|hh|hpp|cmake|mk)$|(^|/
 
 // takeNamed takes the spare files that a failed run's log names. A manifest brings the rest of its folder.
 func (o *ownFiles) takeNamed(run *Run) {
-	if len(o.spare) == 0 {
+	if len(o.spare)+len(o.fakes) == 0 {
 		return
 	}
 	log, named := Readable(o.spec.Format, run.Log.Data), map[string]bool{}
@@ -169,6 +173,11 @@ func (o *ownFiles) takeNamed(run *Run) {
 			if named[e.Path] = true; lang.IsManifest(name) && dir != "" {
 				named[dir] = true
 			}
+		}
+	}
+	for _, f := range o.fakes {
+		if f.missedBy(log) {
+			o.laid[f.from] = f.file
 		}
 	}
 	for _, e := range o.spare {

@@ -124,7 +124,7 @@ type Tally struct {
 	Flaky []string `json:"flaky,omitempty"`
 	// SetupAgain says that the tests ran after setup had run again, on the changes.
 	SetupAgain bool `json:"setup_again,omitzero"`
-	// OwnFiles are the agent's new files among the tests, and its build settings, that counted, since its work fails without them.
+	// OwnFiles are the agent's new files among the tests, its build settings and the files of its fakes' new methods, that counted, since its work fails without them.
 	OwnFiles []string `json:"own_files,omitempty"`
 	// Scratch are the new files that were left out, since they do not build or load and the tests pass without them.
 	Scratch []string `json:"scratch,omitempty"`
