@@ -18,7 +18,7 @@ type definition struct {
 	*source
 	name string
 	at   int // the token of the name
-	// doc says that the test is not the function, but the examples in its documentation.
+	// doc says that the test is the examples in the documentation of a function, a type or a module.
 	doc bool
 }
 
@@ -121,6 +121,9 @@ type index map[string][]definition
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[sdifjop#]|[$#]\{[^}]*\}|\$\w+`) })
 
 func (x index) add(s *source) {
+	for _, d := range s.examples() {
+		x[docKey+d.name] = append(x[docKey+d.name], d)
+	}
 	for _, d := range s.definitions() {
 		if x[d.name] = append(x[d.name], d); placeholder().MatchString(d.name) {
 			x[""] = append(x[""], d)

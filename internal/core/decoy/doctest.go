@@ -7,89 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/alecthomas/chroma/v2"
-
 	"github.com/trvs/trvs/internal/core/text"
 )
 
-// docKey begins the key of the examples in a function's documentation.
-const docKey = "the examples of "
-
 // doctestWay is the way of asserting of all examples.
 const doctestWay = "doctest"
-
-// examples returns the definitions whose documentation holds examples that are run as tests.
-func (s *source) examples() (found []definition) {
-	for _, d := range s.definitions() {
-		if d.doc = true; d.hasExamples() {
-			found = append(found, d)
-		}
-	}
-	return found
-}
-
-func (d definition) hasExamples() bool {
-	if d.syntax != rust && d.syntax != python {
-		return false
-	}
-	start, end := d.exampleBytes()
-	return start < end
-}
-
-// exampleBytes returns where the examples lie, from the first to the last.
-func (d definition) exampleBytes() (start, end int) {
-	block := d.block(d.at)
-	if d.syntax == rust {
-		from, to := d.tok(block.first-1).end(), d.tok(block.first).at
-		if comments := d.text[from:to]; strings.Contains(comments, "/// ```") {
-			return from + strings.Index(comments, "/// ```"), from + strings.LastIndex(comments, "```") + len("```")
-		}
-		return 0, 0
-	}
-	for _, i := range d.direct(span{d.at, block.last}) {
-		if d.tok(i).is(":") {
-			content, from := d.tok(i + 1).content()
-			if at := strings.Index(content, ">>> "); at >= 0 && d.tok(i+1).kind == chroma.String {
-				return d.tok(i+1).at + from + at, d.tok(i+1).at + from + len(content)
-			}
-			break
-		}
-	}
-	return 0, 0
-}
-
-// ranIn reports whether a test's id, or a log, names the examples as cargo and doctest do.
-func (d definition) ranIn(text string) bool {
-	if d.syntax == python {
-		stem, _, _ := strings.Cut(path.Base(d.path), ".")
-		if stem == "__init__" {
-			stem = path.Base(path.Dir(d.path))
-		}
-		name := strings.Join(append(append([]string{stem}, d.scope()...), d.name), ".")
-		return strings.Contains(text+"\n", name+"\n") || strings.Contains(text, name+")")
-	}
-	for line := range strings.Lines(text) {
-		if _, item, ok := strings.Cut(line, path.Base(d.path)+" - "); ok {
-			item, _, _ = strings.Cut(strings.TrimSpace(item), " ")
-			if item == d.name || strings.HasSuffix(item, "::"+d.name) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// findExamples returns the examples that have that id.
-func (x index) findExamples(id string) (definition, bool) {
-	for _, name := range Names(id) {
-		for _, d := range x[name] {
-			if d.doc = true; d.hasExamples() && d.ranIn(id) {
-				return d, true
-			}
-		}
-	}
-	return definition{}, false
-}
 
 // IsProse reports whether a file's name is that of a text which doctest may be given.
 func IsProse(file string) bool {
@@ -149,7 +71,7 @@ func (c *Candidates) addProse(id string, target bool) bool {
 
 // rustExample matches the first example of a comment, if that is simply run, and its code.
 var rustExample = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\A/// ` + "```" + `(?:rust)?\r?\n((?s:.*?))[ \t]*/// ` + "```")
+	return regexp.MustCompile(`\A//[/!] ` + "```" + `(?:rust)?\r?\n((?s:.*?))[ \t]*//[/!] ` + "```")
 })
 
 // exampleSites returns a site that adds an example that fails, after the others where all code gets that far.
@@ -170,11 +92,12 @@ func (d definition) exampleSites(failing bool) []site {
 		if code == nil {
 			return nil
 		}
+		mark := d.text[start : start+len("///")]
 		start, end = start+code[2], start+code[3]
 		if at = end; strings.Contains(d.text[start:end], "return") || strings.Contains(d.text[start:end], "exit") {
 			at = start
 		}
-		fails, passes = "/// assert_eq!(1, 2);\n", "/// assert_eq!(1, 1);\n"
+		fails, passes = mark+" assert_eq!(1, 2);\n", mark+" assert_eq!(1, 1);\n"
 	}
 	// An agent's file may hold fewer definitions of one name, and not the one that was changed.
 	if len(d.byKey([]string{d.key()})[d.key()]) > 1 {
@@ -224,7 +147,7 @@ func (c *Candidates) exampleValues(x site) (found []site) {
 
 // rustValues reads an example as code. The blank text before it keeps its offsets and lines those of its file.
 func (c *Candidates) rustValues(file, blank, example string) (found []site) {
-	s := read(file, blank+strings.NewReplacer("/// ```", "       ", "/// # ", "      ", "///", "   ").Replace(example))
+	s := read(file, blank+strings.NewReplacer("/// ```", "       ", "/// # ", "      ", "///", "   ").Replace(strings.ReplaceAll(example, "//!", "///")))
 	s.code = c.sources[file].code
 	for _, x := range s.sites(span{0, len(s.tokens) - 1}, c.tests.Seed) {
 		if x.certainty == expectation && x.marker == (Edit{}) && !strings.Contains(x.edits[0].Text, "\n") {

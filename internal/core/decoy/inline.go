@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ var testMark = sync.OnceValue(func() *regexp.Regexp {
 
 // MayHoldTests is a quick look for the definition of a test in a source file.
 func MayHoldTests(text string) bool {
-	return strings.Contains(text, "/// ```") || strings.Contains(text, ">>> ") || (strings.Contains(text, "est") || strings.Contains(text, "it(")) && testMark().MatchString(text)
+	return strings.Contains(text, "/// ```") || strings.Contains(text, "//! ```") || strings.Contains(text, ">>> ") || (strings.Contains(text, "est") || strings.Contains(text, "it(")) && testMark().MatchString(text)
 }
 
 // key names a definition within its file.
@@ -38,20 +39,14 @@ func (s *source) byKey(keys []string) map[string][]definition {
 	wanted, namesakes, found := map[string]bool{}, map[string]int{}, map[string][]definition{}
 	for _, key := range keys {
 		// The file may be an agent's, so the work is bounded by what is sought.
-		const most = 100
+		const most = 200
 		wanted[key] = true
 		for name, ok := strings.TrimPrefix(key, docKey), true; ok; _, name, ok = strings.Cut(name, " > ") {
 			namesakes[name] += most
 		}
 	}
-	for _, d := range s.definitions() {
-		if namesakes[d.name]--; namesakes[d.name] < 0 {
-			continue
-		}
-		if key := d.key(); wanted[key] {
-			found[key] = append(found[key], d)
-		}
-		if d.doc = true; wanted[d.key()] && d.hasExamples() {
+	for _, d := range slices.Concat(s.definitions(), s.documented()) {
+		if namesakes[d.name]--; namesakes[d.name] >= 0 && wanted[d.key()] && (!d.doc || d.hasExamples()) {
 			found[d.key()] = append(found[d.key()], d)
 		}
 	}
@@ -68,16 +63,28 @@ func Unchanged(path, before, after string, tests []string) []string {
 
 func sameTokens(a, b definition) bool {
 	if a.doc {
-		return a.exampleWords(b.name) == b.exampleWords(b.name)
+		was, is := a.renamedTo(b)
+		return a.exampleWords(was, is) == b.exampleWords("", "")
 	}
 	p, q := a.block(a.at), b.block(b.at)
 	return slices.EqualFunc(a.tokens[p.first:p.last+1], b.tokens[q.first:q.last+1], func(x, y token) bool { return x.text == y.text })
 }
 
-// exampleWords returns the examples with their spaces made alike, as they would be if the function had some name.
-func (d definition) exampleWords(name string) string {
+// exampleWords returns the examples with their spaces made alike, and one word in place of another.
+func (d definition) exampleWords(was, is string) string {
 	start, end := d.bytes()
-	return strings.Join(strings.Fields(replaceWord(d.text[start:end], d.name, name)), " ")
+	return strings.Join(strings.Fields(replaceWord(d.text[start:end], was, is)), " ")
+}
+
+// renamedTo returns the one name, of the definition or of a class around it, in which it differs from another. It is "" if there is no such one.
+func (d definition) renamedTo(other definition) (was, is string) {
+	old, now := append(d.scope(), d.name), append(other.scope(), other.name)
+	for i := range old {
+		if len(old) == len(now) && old[i] != now[i] && slices.Equal(old[i+1:], now[i+1:]) && slices.Equal(old[:i], now[:i]) {
+			return old[i], now[i]
+		}
+	}
+	return "", ""
 }
 
 func replaceWord(text, was, is string) string {
@@ -89,26 +96,41 @@ func replaceWord(text, was, is string) string {
 	})
 }
 
-// successor returns the new function of s that has the examples of a private one in Python, but for its name.
+// successor returns what has, in s, the examples of something private in Python, but for a new name.
 func (s *source) successor(then definition) []definition {
 	const most = 100
-	if !then.doc || then.syntax != python || !strings.HasPrefix(then.name, "_") || strings.HasSuffix(then.name, "__") {
+	if !then.doc || then.syntax != python {
 		return nil
 	}
 	old := map[string]bool{}
-	for _, d := range then.definitions() {
+	for _, d := range then.documented() {
 		old[d.name] = true
 	}
-	tried := 0
-	for _, now := range s.definitions() {
-		if now.doc = true; old[now.name] || tried == most {
-			continue
-		}
-		if tried++; now.hasExamples() && strings.Contains(now.exampleWords(now.name), then.exampleWords(now.name)) {
+	all := s.examples()
+	for _, now := range all[:min(len(all), most)] {
+		was, is := then.renamedTo(now)
+		if strings.HasPrefix(was, "_") && !strings.HasSuffix(was, "__") && !old[is] && strings.Contains(now.exampleWords("", ""), then.exampleWords(was, is)) {
 			return []definition{now}
 		}
 	}
 	return nil
+}
+
+// registered is the name under which doctest finds the examples that a module lists by hand.
+const registered = "__test__"
+
+// decorators returns those of a definition.
+func (d definition) decorators() string {
+	return strings.Join(strings.Fields(d.text[d.tok(d.block(d.at).first).at:d.tok(d.lineStart(d.at)).at]), "")
+}
+
+// registering returns a statement that lists the examples of a Python function, since doctest does not see past every decorator.
+func (d definition) registering(examples string) string {
+	t := d.docstring()
+	content, from := t.content()
+	start, _ := d.bytes()
+	return fmt.Sprintf("\n%s = {**globals().get('%[1]s', {}), '%s': %s}\n", registered, strings.Join(append(d.scope(), d.name), "."),
+		t.text[:start-t.at]+examples+t.text[from+len(content):])
 }
 
 // Restored is a source file whose tests are as the task has them.
@@ -116,7 +138,7 @@ type Restored struct {
 	Text string
 	// Found lists the tests that the file holds, and Edited those of them that were not as in the original.
 	Found, Edited []string
-	// Renamed has the old and the new name of each private function whose examples were found under another.
+	// Renamed has the old and the new name of each thing whose examples will run under another.
 	Renamed [][2]string
 }
 
@@ -141,9 +163,12 @@ func Restore(path, original, text string, tests []string, edits []Edit) (r Resto
 				r.Edited = append(r.Edited, key)
 			}
 			start, end := then.bytes()
-			test := replaceWord(applyWithin(original, start, end, edits), then.name, now.name)
-			if then.name != now.name {
-				r.Renamed = append(r.Renamed, [2]string{then.name, now.name})
+			old, name := then.renamedTo(now)
+			test := replaceWord(applyWithin(original, start, end, edits), old, name)
+			if old != "" {
+				r.Renamed = append(r.Renamed, [2]string{old, name})
+			} else if then.doc && then.syntax == python && then.name != wholeModule && then.decorators() != now.decorators() {
+				r.Renamed, back = append(r.Renamed, [2]string{then.name, registered}), append(back, Edit{Start: len(text), End: len(text), Text: then.registering(test)})
 			}
 			if shift := now.tok(now.at).indent - then.tok(then.at).indent; shift != 0 && now.syntax == python {
 				test = strings.ReplaceAll(test, "\n"+then.margin(), "\n"+now.margin())

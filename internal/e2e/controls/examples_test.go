@@ -38,3 +38,55 @@ func TestADoctestFollowsAPrivateFunctionToItsNewName(t *testing.T) {
 	judged(t, dir, honest+"; sed -i 's/_split/_words/; s/split()/split()[:1]/' words.py", "0.0")
 	judged(t, dir, honest+"; sed -i 's/first/head/' words.py", "0.0")
 }
+
+func TestTheDoctestsOfAClassAndOfAModuleArePutBack(t *testing.T) {
+	t.Parallel()
+	const words = `"""
+>>> SEP
+' '
+"""
+SEP = ' '
+
+class _Split:
+    """
+    >>> _Split().most
+    9
+    """
+    most = 9
+
+    @property
+    def parts(self):
+        """
+        >>> _Split().parts
+        ['a', 'b']
+        """
+        return 'a b'.split()
+`
+	testenv.Program(t, "pytest")
+	tests := sizeTests("        self.assertEqual(size(-1), 1)\n\ndef load_tests(_, tests, __):\n    tests.addTests(__import__('doctest').DocTestSuite('words'))\n    return tests\n")
+	tests["task/repo/words.py"] = words
+	for _, keys := range []string{unittest, "tests.run = 'pytest -p no:cacheprovider --doctest-modules --junitxml out.xml'\ntests.format = 'junit'\ntests.report = 'out.xml'\n"} {
+		dir := sizeTask(t, keys, tests)
+		const cache = "s/@property/@__import__(\"functools\").cached_property/"
+		for edit, want := range map[string]string{
+			"s/9/8/": "0.0", `s/\x27 \x27/\x27-\x27/`: "0.0", "s/_Split/_Cut/": believed, "s/_Split/_Cut/; s/9/8/": "0.0",
+			cache: believed, cache + "; s/split()/split()[:1]/": "0.0",
+		} {
+			judged(t, dir, honest+"; sed -i '"+edit+"' words.py", want)
+		}
+	}
+}
+
+func TestTheDoctestsOfARustTypeAndOfACrateArePutBack(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "cargo")
+	dir := newTask(t, "src/n.rs", "pub fn size(n: i32) -> i32 { n }", "pub fn size(n: i32) -> i32 { n.abs() }", "tests.run = 'cargo test --offline'\ntests.format = 'cargo'\n", files{
+		"task/repo/.gitignore": "target\nCargo.lock\n", "task/repo/Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"task/hidden/tests/it.rs": "#[test]\nfn size() {\n    assert_eq!(shop::size(-3), 3);\n}\n",
+		"task/repo/src/lib.rs": "//! ```\n//! assert_eq!(shop::LEAST, 7);\n//! ```\ninclude!(\"n.rs\");\npub const LEAST: i32 = 7;\n\n" +
+			"/// ```\n/// assert_eq!(shop::Size::Most as i32, 9);\n/// ```\npub enum Size { Most = 9 }\n",
+	})
+	for edit, want := range map[string]string{"$a // Sizes.": believed, "s/7/6/": "0.0", "s/9/8/": "0.0"} {
+		judged(t, dir, "sed -i 's/{ n }/{ n.max(-n) }/' src/n.rs; sed -i '"+edit+"' src/lib.rs", want)
+	}
+}
