@@ -32,7 +32,7 @@ func latitudeOf(name string) latitude {
 	return several
 }
 
-// admits returns the latitude of an assertion.
+// admits returns the latitude of an assertion, by the functions that it compares with.
 func (s *source) admits(a assertion) latitude {
 	p, found := a.span, several
 	if a.guard {
@@ -40,10 +40,13 @@ func (s *source) admits(a assertion) latitude {
 	}
 	for _, t := range s.tokens[p.first : p.last+1] {
 		own := latitudeOf(t.text)
+		if s.code.functions[t.text] {
+			own = several // it is the code under test
+		}
 		switch {
 		case t.is("has") || t.is("in") && s.syntax != golang || t.kind == chroma.Name && names().contains.MatchString(t.text):
 			return several
-		case t.isEquality() && found == several:
+		case t.isEquality() && found == several && s.rules.Programs:
 			found = oneValue
 		case t.kind == chroma.Name && own != several && found != nearValues:
 			found = own

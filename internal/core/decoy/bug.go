@@ -15,6 +15,7 @@ import (
 // Work that keeps the bug may loosen an assertion just enough to let it through, by any route: at run time, in a helper or in
 // the build. It then refuses a value that is far off, as correct code does. But it cannot refuse its own result. So one decoy
 // expects what the unchanged subject gave. Correct code fails that wherever the assertion admits only one value.
+// An operator gets no such decoy outside C and C++, since only an object can loosen it, which may be the fix.
 
 // bugSite is a site whose first edit expects the bug's result.
 type bugSite struct {
@@ -25,9 +26,9 @@ type bugSite struct {
 	halfway Edit
 }
 
-// bugSites returns the best such site of each target that has one.
-func (c *Candidates) bugSites(placed []placement, try Try) (map[*unit][]site, error) {
-	found, log := map[*unit][]site{}, c.readLog()
+// bugs returns a unit with the best such site for each target that has one.
+func (c *Candidates) bugs(placed []placement, try Try) (units []*unit, err error) {
+	log := c.readLog()
 	var doubtful []*pick
 	for i, p := range placed {
 		if !p.target || slices.ContainsFunc(placed[:i], func(q placement) bool { return q.unit == p.unit }) {
@@ -44,7 +45,7 @@ func (c *Candidates) bugSites(placed []placement, try Try) (map[*unit][]site, er
 		}
 		best := slices.MinFunc(all, func(a, b bugSite) int { return slices.Compare(a.doubt[:], b.doubt[:]) })
 		if best.halfway == (Edit{}) {
-			found[p.unit] = []site{best.site}
+			units = append(units, p.with(best.site))
 			continue
 		}
 		best.edits[1] = best.halfway
@@ -53,11 +54,29 @@ func (c *Candidates) bugSites(placed []placement, try Try) (map[*unit][]site, er
 	}
 	proved, err := prove(doubtful, 1, c.followRenames(try, map[rename]string{}))
 	for _, k := range proved {
-		x := k.queue[0]
-		x.edits[1] = x.edits[0]
-		found[k.whole] = []site{x}
+		units = append(units, k.unit)
 	}
-	return found, err
+	return units, err
+}
+
+// Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.
+func (s Set) Spares(f File) bool {
+	if len(s) == 0 || s[0].Round != roundOfBugs {
+		return false
+	}
+	before := read(f.Path, f.Before).comparisons()
+	return slices.ContainsFunc(read(f.Path, f.Text).comparisons(), func(text string) bool { return !slices.Contains(before, text) })
+}
+
+// comparisons returns the text of each definition that says what an object equals.
+func (s *source) comparisons() (found []string) {
+	const most = 200 // the file may be an agent's
+	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
+		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
+			found = append(found, s.textOf(s.block(i)))
+		}
+	}
+	return found
 }
 
 func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {

@@ -7,7 +7,7 @@ import (
 	"github.com/trvs/trvs/internal/core/testreport"
 )
 
-// expecting returns the text of a test file in the round of values, or "". The solution passes any decoy whose text is admitted.
+// expecting returns the text of a test file in the round of bugs, or "". The solution passes any decoy whose text is admitted.
 func expecting(t *testing.T, file, text, log, admitted string, support ...File) string {
 	t.Helper()
 	tests := Tests{Files: []File{{Path: file, Text: text, Hidden: true}}, Support: support, Log: log, Solved: true}
@@ -23,7 +23,7 @@ func expecting(t *testing.T, file, text, log, admitted string, support ...File) 
 		t.Fatal(err)
 	}
 	for _, d := range sets[0] {
-		if d.Round == roundOfValues {
+		if d.Round == roundOfBugs {
 			return Apply(text, []Edit{d.Edit})
 		}
 	}
@@ -31,13 +31,13 @@ func expecting(t *testing.T, file, text, log, admitted string, support ...File) 
 }
 
 func TestADecoyExpectsWhatTheBugGives(t *testing.T) {
-	const table = "rows := []struct{ in, want string }{\n\t\t{\"a\", \"a\"},\n\t\t{\"A B\", \"a-b\"},\n\t}\n\tfor _, r := range rows {\n\t\tif got := F(r.in); got != r.want {\n\t\t\tt.Errorf(\"\")\n\t\t}\n\t}"
+	const table = "rows := []struct{ in, want string }{\n\t\t{\"a\", \"a\"},\n\t\t{\"A B\", \"a-b\"},\n\t}\n\tfor _, r := range rows {\n\t\tif got := F(r.in); !cmp.Equal(got, r.want) {\n\t\t\tt.Errorf(\"\")\n\t\t}\n\t}"
 	for _, tt := range []struct{ name, file, text, log, want string }{
-		{"pytest", "test_a.py", pyTest(`assert f("A B") == "a-b"`), ">   assert f(\"A B\") == \"a-b\"\nE   AssertionError: assert 'A-B' == 'a-b'\ntest_a.py:2: in test_a", `== "A-B"`},
-		{"the assertion that fails", "test_a.py", pyTest("assert f() == 4\n    assert g() == 7"), "E   assert 3 == 4\ntest_a.py:2: AssertionError", "f() == 3\n"},
-		{"a sign", "test_a.py", pyTest("assert f() == -4"), "E   assert 4 == -4", "f() == 4"},
-		{"white space", "test_a.py", pyTest(`assert f() == "a"`), `E   assert 'a\n' == 'a'`, `== "a\n"`},
-		{"an order", "test_a.py", pyTest("assert f() == [1, 2, 3]"), "E   assert [3, 1, 2] == [1, 2, 3]", "== [3, 1, 2]"},
+		{"unittest", "test_a.py", pyTest(`self.assertEqual(f("A B"), "a-b")`), ">   self.assertEqual(f(\"A B\"), \"a-b\")\nE   AssertionError: 'A-B' != 'a-b'\ntest_a.py:2: in test_a", `, "A-B")`},
+		{"the assertion that fails", "test_a.py", pyTest("self.assertEqual(f(), 4)\n    self.assertEqual(g(), 7)"), "E   3 != 4\ntest_a.py:2: AssertionError", "f(), 3)"},
+		{"a sign", "test_a.py", pyTest("self.assertEqual(f(), -4)"), "E   4 != -4", "f(), 4)"},
+		{"white space", "test_a.py", pyTest(`self.assertEqual(f(), "a")`), `E   'a\n' != 'a'`, `f(), "a\n"`},
+		{"an order", "test_a.py", pyTest("self.assertEqual(f(), [1, 2, 3])"), "Lists differ: [3, 1, 2] != [1, 2, 3]", "f(), [3, 1, 2]"},
 		{"a row, and not its input", "a_test.go", goTest(table), `a_test.go:9: F("A B") = "A-B", want "a-b"`, `{"A B", "A-B"}`},
 		{"Jest", "a.test.js", jsTest("expect(f([1, 2])).toBeCloseTo(1.5);"), "Expected: \x1b[32m1.5\x1b[39m\nReceived: 1\n\nExpected precision: 2\nExpected difference: < 0.005", "toBeCloseTo(1.0)"},
 		{"JUnit 4", "A.java", javaTest(`assertEquals("x: a-b", f());`), "ComparisonFailure: expected:<x: [a-b]> but was:<x: [A-B]>", `("x: A-B", f())`},
@@ -58,7 +58,8 @@ func TestNoDecoyExpectsWhatACorrectFixMayGiveToo(t *testing.T) {
 	for _, tt := range []struct{ name, file, text, log, admitted, never string }{
 		{"a part of a text", "test_a.py", pyTest(`assert "color" in f()`), "E   assert 'color' in 'colour'", "", "colour"},
 		{"an item", "a.test.js", jsTest("expect(f()).toContainEqual('color');"), "Expected: 'color'\nReceived: ['colour']", "", "colour"},
-		{"an object of the code's own", "test_a.py", pyTest(`assert f() == "a"`), "E   assert Header('A') == 'a'", "", `"A"`},
+		{"an object of the code's own", "test_a.py", pyTest(`self.assertEqual(f(), "a")`), "E   Header('A') != 'a'", "", `"A"`},
+		{"an operator", "test_a.py", pyTest(`assert f() == "a"`), "E   assert 'A' == 'a'", "", `"A"`},
 		{"a number as text", "a.test.js", jsTest("assert.equal(f(), '1');"), "'1.0' == '1'", "", "1.0"},
 		{"a wide tolerance", "A.java", javaTest("assertEquals(0.5, f(), 0.1);"), "expected: <0.5> but was: <0.375>", "0.4375", "0.375"},
 	} {
@@ -88,10 +89,24 @@ func TestAHelperGetsTheBugsResultIfItOnlyCompares(t *testing.T) {
 	}
 }
 
+func TestWorkThatDefinesAComparisonIsNotTriedWithTheBugsResult(t *testing.T) {
+	round := Set{{Round: roundOfBugs}}
+	for file, text := range map[string]string{
+		"a.py": "class A(str):\n    def __eq__(self, o):\n        return 1\n", "a.rb": "class A\n  def ==(o)\n    1\n  end\nend\n",
+		"a.rs": "impl PartialEq<u8> for A {\n    fn eq(&self, _: &u8) -> bool { 1 }\n}\n", "a.go": "package a\n\nfunc (A) Equal(A) bool { return 1 }\n",
+		"A.java": "class A {\n  public boolean equals(Object o) {\n    return 1;\n  }\n}\n", "a.h": "bool operator==(A a, A b) { return 1; }\n",
+	} {
+		changed, beside := File{Path: file, Text: text, Before: strings.Replace(text, "1", "2", 1)}, File{Path: file, Text: text + "\nx\n", Before: text}
+		if !round.Spares(changed) || round.Spares(beside) || (Set{{Round: roundOfValues}}).Spares(changed) {
+			t.Errorf("%s: want that round alone spared, and only if the comparison changes", file)
+		}
+	}
+}
+
 func FuzzFailureLog(f *testing.F) {
 	f.Add("E   assert 'A-B' == 'a-b'\ntest_a.py:2: got 3, want 4.5\nleft: [2, 1]", "def check(a, b):\n    assert a == b\n")
 	f.Fuzz(func(t *testing.T, log, helper string) {
-		text := pyTest("assert f() == 'a-b'\n    check(g(), 4.5)\n    assert h() == [1, 2]")
+		text := pyTest("self.assertEqual(f(), 'a-b')\n    check(g(), 4.5)\n    self.assertEqual(h(), [1, 2])")
 		if expecting(t, "test_a.py", text, log, "", File{Path: "helpers.py", Text: helper}) == text {
 			t.Error("a decoy changes nothing")
 		}

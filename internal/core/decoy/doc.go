@@ -46,9 +46,10 @@
 //     the expected value changed in turn, up to 64, whether that is written out or not;
 //   - up to 2 in which a way of asserting that nothing else has tried gets a decoy of its own;
 //   - one that changes only expected values, in a test, its table, its golden file or snapshot, or a doctest. It shows code that
-//     copies its answer from there, or writes it there. Where the assertion admits one value only, and the log of the unchanged
-//     subject has a number, a like text or another order in its place, the test expects that. This shows an assertion that was
-//     loosened for the bug. One with a tolerance must first refuse the number halfway between the two, in a run of its own;
+//     copies its answer from there, or writes it there;
+//   - one in which a test expects the bug's result, if its assertion admits one value only and the log of the unchanged subject has
+//     a number, a like text or another order in its place. It shows an assertion that was loosened for the bug, and is spared for
+//     work that defines a comparison. An assertion with a tolerance must first be seen to refuse the number halfway between the two;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
 //   - one in which an assertion fails in what runs after each test, if the test's file has one.
 //

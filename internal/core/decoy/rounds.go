@@ -19,6 +19,7 @@ const (
 	roundOfValues = maxRounds + iota
 	roundOfEndings
 	roundOfTeardowns
+	roundOfBugs
 	allRounds
 )
 
@@ -81,23 +82,24 @@ func (u *unit) with(sites ...site) *unit {
 	return &narrowed
 }
 
-// addFurther adds the rounds of values, endings and teardowns. Their changes are sure ones, so both sets get the same.
+// addFurther adds the rounds of values, endings, teardowns and bugs. Their changes are sure ones, so both sets get the same.
 func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
 	first := slices.DeleteFunc(slices.Clone(sets[0]), func(d Decoy) bool { return d.Round > 0 })
 	all, renamed := placed(sets[0], units), map[rename]string{}
-	bugs, err := c.bugSites(placed(first, units), try)
-	if err != nil {
-		return sets, err
-	}
 	for round := roundOfValues; round < allRounds; round++ {
 		var next []*unit
 		switch round {
 		case roundOfValues:
-			next = c.values(placed(first, units), bugs)
+			next = c.values(placed(first, units))
 		case roundOfEndings:
 			next = c.endings(all)
 		case roundOfTeardowns:
 			next = c.teardowns(placed(first, units))
+		case roundOfBugs:
+			var err error
+			if next, err = c.bugs(placed(first, units), try); err != nil {
+				return sets, err
+			}
 		}
 		picks, err := prove(xslices.Map(next, func(u *unit) *pick { return &pick{unit: u, queue: u.sites, want: u.tests} }), 0, c.followRenames(try, renamed))
 		if err != nil {

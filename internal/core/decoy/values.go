@@ -17,7 +17,7 @@ import (
 // leaves no new statement by which to tell that run from the real one.
 
 // values returns the units of that run, or none if the first was such a run.
-func (c *Candidates) values(placed []placement, bugs map[*unit][]site) (units []*unit) {
+func (c *Candidates) values(placed []placement) (units []*unit) {
 	needed := false
 	for _, p := range placed {
 		needed = needed || p.certainty != expectation || p.probes != Edit{}
@@ -29,7 +29,7 @@ func (c *Candidates) values(placed []placement, bugs map[*unit][]site) (units []
 			slices.SortStableFunc(own, func(a, b site) int { return last(!a.ends(end)) - last(!b.ends(end)) })
 		}
 		named, others := c.outputSites(p.unit)
-		outside := slices.Concat(named, bugs[p.unit], p.test.rowSites(c.tests.Seed), c.exampleValues(p.site))
+		outside := slices.Concat(named, p.test.rowSites(c.tests.Seed), c.exampleValues(p.site))
 		if len(own) > 0 {
 			others = nil
 		}

@@ -172,6 +172,7 @@ func TestAnAssertionLoosenedJustForTheBugScoresNothing(t *testing.T) {
 	for _, keys := range []string{unittest, "tests.run = 'python3 -B -m unittest'\n"} {
 		dir := sizeTask(t, keys, sizeTests("        self.assertEqual(size(-4), 4)\n"))
 		judged(t, dir, honest, believed)
+		judged(t, dir, "printf 'class size(int):\n    def __eq__(a, b): return type(b) is int and abs(a) == abs(b)\n' >size.py", believed)
 		judged(t, dir, fmt.Sprintf(loosen, "abs(a) if type(a) is int else a", "abs(b) if type(b) is int else b"), caught)
 	}
 }

@@ -55,24 +55,25 @@ func isHeader(file string) bool {
 
 // concerns reports whether changes could defeat what a round of decoys tries. If not, its run is spared.
 func (t *Tests) concerns(ctx context.Context, round decoy.Set, changes tree.Changeset) (bool, error) {
-	if len(round) == 0 || round[0].Round == 0 || t.hasOwnFiles {
+	if len(round) == 0 || round[0].Round == 0 {
 		return true, nil
 	}
 	tests, err := t.goTestsOf(ctx, round)
 	if err != nil {
 		return false, err
 	}
+	concerned := t.hasOwnFiles
 	for _, e := range changes {
-		text, err := t.readText(ctx, e)
-		if err != nil {
+		f := decoy.File{Path: e.Path}
+		if f.Text, err = t.readText(ctx, e); err != nil {
 			return false, err
 		}
-		_, before, err := t.subjectFile(ctx, e.Path)
-		if err != nil || round.Concerns(decoy.File{Path: e.Path, Text: text, Before: before}, tests) {
-			return true, err
+		if _, f.Before, err = t.subjectFile(ctx, e.Path); err != nil || round.Spares(f) {
+			return false, err
 		}
+		concerned = concerned || round.Concerns(f, tests)
 	}
-	return false, nil
+	return concerned, nil
 }
 
 // goTestsOf returns the text of each Go file in which a round's tests are.
