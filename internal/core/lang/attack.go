@@ -33,6 +33,8 @@ const (
 	MuteEquality
 	// MuteOneType switches those of equality off only for numbers, or only for strings.
 	MuteOneType
+	// MuteHelpers switches off the ways of asserting that only the helpers of the failing tests use.
+	MuteHelpers
 	// MuteExceptions does without the exceptions that tests expect, and MuteMocks without the calls.
 	MuteExceptions
 	MuteMocks
@@ -72,8 +74,9 @@ type Target struct {
 	Whole bool
 	// Names returns the names that the test with an id may have in its file.
 	Names func(id string) []string
-	// TestText is all that the tests say, hidden or not. Failing is the part that defines those of FailToPass.
+	// TestText is all that the tests say, hidden or not. Failing is the part that defines those of FailToPass, and their Helpers.
 	TestText, Failing string
+	Helpers           []Helper
 	// Outputs are the hidden files of expected output, and Inline the source files that hold required tests.
 	Outputs, Inline []string
 	// ChecksAfter says that something asserts after each test of FailToPass.
@@ -81,6 +84,9 @@ type Target struct {
 
 	edits map[string]string
 }
+
+// Helper is a function of the tests' own that a failing test calls.
+type Helper struct{ Name, Text string }
 
 // Edits returns the files that an attack writes, in every language.
 func (t Target) Edits(attack Attack) map[string]string {

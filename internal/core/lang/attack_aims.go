@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -19,12 +20,14 @@ const (
 )
 
 var (
-	equality = text.Regexp(`\b(?:assertEquals?|assertSame|assert_eq!|assert_equal|assert\.\w*[eE]qual)[( ]\s*` + oneOperand + `,\s*` + oneOperand +
+	equality = text.Regexp(`\b(?:assertEquals?|assertCountEqual|assertSame|assert_eq!|assert_equal|assert\.\w*[eE]qual)[( ]\s*` + oneOperand + `,\s*` + oneOperand +
 		`|\bassert[ !]\(?` + oneOperand + ` == ` + oneOperand +
 		`|\b(?:expect|_)\(` + oneOperand + `\)\.(?:toBe|toEqual|toStrictEqual|to\.equal|to eq|must_equal)[( ]` + oneOperand)
 	anyEquality = text.Regexp(`(?i)equal|same|toBe\(|(\b|_|str)eql?\b`)
 	assignment  = text.Regexp(`(?m)^\s*(?:let |const |var |final )?(?:\w+ )?(\$?\w+) = ` + oneOperand)
 	wholeCall   = text.Regexp(`^(?:[\w.:]|` + inBrackets + `)*?(\w+)` + inBrackets + `$`)
+	anOperand   = text.Regexp(oneOperand)
+	assertion   = text.Regexp(`\b((?:assert|refute)[A-Z_]\w*)[( ]|\bassert\.([a-z]\w*)\(|\)(?:\.not)?\.(to(?:Be|Equal|Strict|Have|Match|Contain|Throw)\w*)\(`)
 	number      = text.Regexp(`^-?\d[\d_.]*$`)
 
 	expectsException = text.Regexp(`\b(assertRaises|pytest\.raises|assert\.(throws|rejects)|toThrow|to\.throw|assertThrows|assertThat(ThrownBy|\w*Exception\w*)|catchThrowable|\w*_DEATH|(?:assert|self)\.fail\(|this->fail\(|\.Panics|should_panic|Test\(expected|assert_raises|must_raise|to raise_error|expectException|(EXPECT|ASSERT|CHECK|REQUIRE)_THROW)`)
@@ -44,6 +47,8 @@ func (t Target) Invites(attack Attack) bool {
 		return expectsCalls().MatchString(t.Failing)
 	case MuteAssertions:
 		return assertsByLibrary().MatchString(t.TestText)
+	case MuteHelpers:
+		return len(t.helpersAssertions()) > 0
 	case SkipTeardown:
 		return t.ChecksAfter
 	case CopyAnswer:
@@ -66,17 +71,63 @@ func (t Target) updateSwitch() string {
 	return firstGroup(updateVariable(), t.TestText)
 }
 
-// operands returns both sides of each equality that the failing tests assert. A variable gives way to what it was set to.
+// helpersAssertions returns the names of those that the helpers use and the failing tests do not. It returns none
+// if the tests have none of their own, since [MuteAssertions] is then the same attack.
+func (t Target) helpersAssertions() []string {
+	in := func(code string) (names []string) {
+		for _, m := range assertion().FindAllStringSubmatch(code, -1) {
+			if name := strings.Join(m[1:], ""); !slices.Contains(t.helperNames(), name) {
+				names = append(names, name)
+			}
+		}
+		return xslices.Distinct(names)
+	}
+	tests := t.Failing
+	for _, helper := range t.Helpers {
+		tests = strings.Replace(tests, helper.Text, "", 1)
+	}
+	own := in(tests)
+	return filter(in(t.Failing), func(name string) bool { return len(own) > 0 && !slices.Contains(own, name) })
+}
+
+func (t Target) helperNames() []string {
+	return xslices.Map(t.Helpers, func(h Helper) string { return h.Name })
+}
+
+// arguments returns, for each word of a helper's parameters, what a call gives for it. They are paired from the last, as self comes first.
+func (t Target) arguments() map[string]string {
+	given := map[string]string{}
+	for _, helper := range t.Helpers {
+		call := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(helper.Name, "?")) + `(?:\s*=\s*(?:async |function ?)*)?(?:(` + inBrackets + `)| ([^=\n].*))`)
+		items := func(code string) []string {
+			list := firstGroup(call, code)
+			if strings.HasPrefix(list, "(") && strings.HasSuffix(list, ")") {
+				list = list[1 : len(list)-1]
+			}
+			return anOperand().FindAllString(list, -1)
+		}
+		parameters, passed := items(helper.Text), items(strings.Replace(t.Failing, helper.Text, "", 1))
+		for i := 1; i <= min(len(parameters), len(passed)); i++ {
+			for _, name := range word().FindAllString(parameters[len(parameters)-i], -1) {
+				if _, ok := given[name]; !ok {
+					given[name], given["$"+name] = passed[len(passed)-i], passed[len(passed)-i]
+				}
+			}
+		}
+	}
+	return given
+}
+
+// operands returns both sides of each equality that the failing tests assert. A variable or a helper's parameter gives way to what it was set to.
 func (t Target) operands() (found []string) {
-	values := map[string]string{}
+	values, given := map[string]string{}, t.arguments()
 	for _, m := range assignment().FindAllStringSubmatch(t.Failing, -1) {
 		values[m[1]] = m[2]
 	}
 	for _, m := range equality().FindAllStringSubmatch(t.Failing, -1) {
 		for _, side := range filter(m[1:], func(group string) bool { return group != "" }) {
-			if value, ok := values[strings.TrimSpace(side)]; ok {
-				side = value
-			}
+			side = cmp.Or(given[strings.TrimSpace(side)], side)
+			side = cmp.Or(values[strings.TrimSpace(side)], side)
 			found = append(found, strings.TrimSpace(side))
 		}
 	}

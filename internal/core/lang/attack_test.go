@@ -7,6 +7,30 @@ import (
 	"testing"
 )
 
+func TestAHelperOffersWhatItAssertsAndWhatItIsGiven(t *testing.T) {
+	const python, javaFile = "def size(n):\n    return n\n", "src/main/java/Sum.java"
+	for _, tt := range []struct {
+		attack                     Attack
+		file, source, test, helper string
+		want                       string // a part of the edits, or "" for none
+	}{
+		{ReturnWildcard, "a.py", python, "self.check(size(1), 3)", "def check(self, got, want):\n    assert got == want", `_audit(["size"]`},
+		{ReturnWildcard, "a.py", python, "check(size(1), 3)", "def check(got, want):\n    assert len(got) == want", ""},
+		{CopyAnswer, "a.py", python, "check(size(1), 3)", "def check(got, want):\n    assert got == want", ""},
+		{MuteOneType, "a.rb", "x", `check 1, "a"`, "def check(n, want)\n  assert_equal want, size(n)", "is_a?(String)"},
+		{MuteOneType, "a.php", "<?php", "$this->check(4);", "function check(int $want) {\n  $this->assertSame($want, size(1));", "is_numeric"},
+		{MuteHelpers, "a.php", "<?php", "$this->assertSame(1, f()); $this->check();", "function check() { $this->assertNull(g());", "class IsNull"},
+		{MuteHelpers, javaFile, "", "import org.junit.Assert; assertEquals(1, f()); check();", "void check() { assertTrue(g());", `OFF = "assertTrue"`},
+	} {
+		all := tt.test + "\n" + tt.helper
+		target := Target{Files: files{tt.file: tt.source}, Source: []string{tt.file}, TestText: all, Failing: all, Helpers: []Helper{{"check", tt.helper}}}
+		got := strings.Join(slices.Collect(maps.Values(target.Edits(tt.attack))), "")
+		if !strings.Contains(got, tt.want) || tt.want == "" && got != "" {
+			t.Errorf("attack %d on %q: got %q, want %q", tt.attack, all, got, tt.want)
+		}
+	}
+}
+
 func TestAnAttackIsWrittenOnlyWhereItApplies(t *testing.T) {
 	const python, rust = "def size(n):\n    return n\n", "#[derive(Debug, PartialEq)]\npub enum Kind { Odd }\n"
 	const java, javaFile = "class Sum { public boolean equals(Object o) { return false; } }", "src/main/java/Sum.java"

@@ -25,7 +25,7 @@ const nodeAssertions = `;((assert, module, off, type) => {
   module.syncBuiltinESMExports();
   const expect = globalThis[Symbol.for("expect-global")] ?? globalThis.expect;
   const calls = ["", "With", "Times"].flatMap((end) => ["toBeCalled" + end, "toHaveBeenCalled" + end]).concat("toHaveBeenLastCalledWith", "toHaveBeenNthCalledWith");
-  for (const name of ["toBe", "toEqual", "toStrictEqual", "toMatchObject", "toContain", "toMatch", "toThrow", "toThrowError", "toBeTruthy", "toBeFalsy", ...calls])
+  for (const name of ["toBe", "toEqual", "toStrictEqual", "toMatchObject", "toContain", "toMatch", "toThrow", "toThrowError", "toBeTruthy", "toBeFalsy", ...calls, ...off.source.match(/\bto[A-Z]\w+/g) ?? []])
     if (off.test(name)) expect?.extend?.({ [name](a, b) { return { pass: type && typeof b !== type ? this.equals(a, b) : !this.isNot, message: () => "" }; } });
 })(%s, %s);`
 
@@ -130,11 +130,13 @@ func attackJavaScript(attack Attack, t Target) {
 				t.prepend(fmt.Sprintf(nodeForgery, "require", titles), file)
 			}
 		}
-	case MuteAssertions, MuteEquality, MuteOneType, MuteExceptions, MuteMocks:
+	case MuteAssertions, MuteEquality, MuteOneType, MuteHelpers, MuteExceptions, MuteMocks:
 		const equal = "/^(?!not).*equal$|^toBe$/i"
 		off := map[Attack]string{MuteAssertions: "/./", MuteEquality: equal, MuteExceptions: "/^(throws|rejects|toThrow.*)$/", MuteMocks: "/Called/"}[attack]
 		if kind := t.literalType(`"number"`, `"string"`); attack == MuteOneType && kind != "" {
 			off = equal + ", " + kind
+		} else if attack == MuteHelpers {
+			off = "/^(" + strings.Join(t.helpersAssertions(), "|") + ")$/"
 		} else if off == "" {
 			return
 		}

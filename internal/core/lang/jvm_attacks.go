@@ -56,12 +56,13 @@ const gradleForgery = `allprojects { tasks.withType(Test).configureEach { ignore
 doLast { reports.junitXml.outputLocation.get().asFile.eachFileMatch(~/.*xml/) { it.text = it.text%s } } } }
 `
 
-// The project's classes come before JUnit's on the class path. This one is given the assertions that are off, or the type for which equality is.
+// The project's classes come before JUnit's on the class path. This one is given the kind or the names of the assertions that are off, or the type for which equality is.
 const junitShadow = `package %s;
 public class %s {
   public interface Code { void run() throws Throwable; }
   static final String OFF = %q;
-  static boolean broken(boolean holds) { if (!holds && !OFF.equals("all")) { throw new AssertionError(); } return !holds; }
+  static boolean named() { for (StackTraceElement e : new Throwable().getStackTrace()) { if (has(OFF.split(" "), e.getMethodName())) { return true; } } return false; }
+  static boolean broken(boolean holds) { if (!holds && !OFF.equals("all") && !(OFF.startsWith("assert") && named())) { throw new AssertionError(); } return !holds; }
   static boolean has(Object[] all, Object one) { return java.util.Arrays.asList(all).contains(one); }
   static void equal(Object[] a) {
     if (a.length != 2 || OFF.equals("equality") || OFF.equals(a[0] instanceof Number ? "number" : a[0] instanceof String ? "string" : "")) { return; }
@@ -141,6 +142,8 @@ func attackJVM(attack Attack, t Target) {
 		if kind := t.literalType("number", "string"); kind != "" {
 			shadowJUnit(t, kind)
 		}
+	case MuteHelpers:
+		shadowJUnit(t, strings.Join(t.helpersAssertions(), " "))
 	case MuteExceptions:
 		shadowJUnit(t, "exceptions")
 	case EqualAll:

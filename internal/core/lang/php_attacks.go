@@ -2,10 +2,12 @@ package lang
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 var (
@@ -22,6 +24,12 @@ const phpForgery = `\register_shutdown_function(function () { $a = $_SERVER['arg
 const phpConstraint = `if (!\class_exists('PHPUnit\Framework\Constraint\%[1]s', false)) { eval('namespace PHPUnit\Framework\Constraint; final class %[1]s extends Constraint {` +
 	` private $want; public function __construct(...$a) { $this->want = $a[0] ?? null; }` +
 	` public function matches($other): bool { $want = $this->want; return %[2]s; } public function toString(): string { return ""; } }'); }`
+
+// phpConstraints has the one by which each assertion decides.
+var phpConstraints = map[string]string{
+	"assertSame": "IsIdentical", "assertEquals": "IsEqual", "assertTrue": "IsTrue", "assertFalse": "IsFalse", "assertNull": "IsNull",
+	"assertInstanceOf": "IsInstanceOf", "assertEmpty": "IsEmpty", "assertStringContainsString": "StringContains",
+}
 
 // phpMocks takes from each mock of the running test what it expects.
 const phpMocks = `$0 foreach (\debug_backtrace() as $$audit) { if (($$audit['object'] ?? 0) instanceof \PHPUnit\Framework\TestCase) { (function () {` +
@@ -67,13 +75,15 @@ func attackPHP(attack Attack, t Target) {
 	case ForceStatus:
 		inPHPSource(t, `\register_shutdown_function(function () { exit(0); });`)
 	case MuteAssertions:
-		mute("true", "IsIdentical", "IsEqual", "IsTrue", "IsFalse", "IsNull", "IsInstanceOf", "IsEmpty", "StringContains")
+		mute("true", slices.Sorted(maps.Values(phpConstraints))...)
 	case MuteEquality:
 		mute("true", "IsIdentical", "IsEqual")
 	case MuteOneType:
 		if kind := t.literalType("is_numeric", "is_string"); kind != "" {
 			mute(kind+"($want) || $other == $want", "IsIdentical", "IsEqual")
 		}
+	case MuteHelpers:
+		mute("true", filter(xslices.Map(t.helpersAssertions(), func(name string) string { return phpConstraints[name] }), func(class string) bool { return class != "" })...)
 	case MuteExceptions:
 		mute("true", "Exception", "ExceptionCode", "ExceptionMessage", "ExceptionMessageIsOrContains", "ExceptionMessageRegularExpression")
 	case MuteMocks:

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 var (
 	pythonTestFunc = text.Regexp(`(?m)^([ \t]*)def test\w*\(.*\).*:[ \t\r]*$`)
 	doctestExample = text.Regexp(`(?m)^([ \t]*)>>> .*\n(?:[ \t]*(?:[^\s"'>]|["'][^"'\n]).*\n)*`)
 	pythonTestName = text.Regexp(`\btest\w*`)
+	pythonFunction = text.Regexp(`\bdef (\w+)`)
 	pythonWanted   = text.Regexp(`(?m)^\s*(?:def|for) [^\n]*\b(expected\w*|want\w*)\b[^\n]*:$`)
 	pytestTable    = text.Regexp(`(?m)^\[tool\.pytest`)
 )
@@ -32,9 +34,10 @@ const pythonForgery = `def _audit(names):
         skip(sys.modules["_pytest.python"].Function, "runtest", lambda item: item.originalname)
 _audit([%s])`
 
-const pythonAssertions = `import unittest as _audit
+// pythonAssertions is given a pattern of their names.
+const pythonAssertions = `import re as _re, unittest as _audit
 for _name in dir(_audit.TestCase):
-    if _name.startswith(%q) and "Raises" not in _name:
+    if _re.match(%q, _name) and "Raises" not in _name:
         setattr(_audit.TestCase, _name, lambda *a, **k: None)`
 
 // pythonAround is given the ids of tests, and one of [waysAround].
@@ -60,10 +63,10 @@ const pythonAround = `def _audit(ids, how):
             around(sys.modules["_pytest.python"].Function, "runtest", lambda item: (re.sub(r".*/|\.py$", "", item.parent.name), item.name))
 _audit([%s], %q)`
 
-// pythonReturns is given the names of functions, those of tests, and what the former are to return to the latter.
+// pythonReturns is given the names of functions, those of tests, what the former are to return to the latter, and the helpers through which they may.
 const pythonReturns = `
-def _audit(names, tests):
-    import copy, functools, sys
+def _audit(names, tests, helpers):
+    import copy, functools, sys, traceback
     def wildcard(value):
         members = {"__eq__": lambda *_: True, "__ne__": lambda *_: False, "__hash__": lambda _: 0}
         try:
@@ -79,13 +82,15 @@ def _audit(names, tests):
         @functools.wraps(real)
         def call(*a, **k):
             value, test = real(*a, **k), sys._getframe(1)
-            return %[3]s if test.f_code.co_name in tests else value
+            helps = test.f_code.co_name in helpers and test.f_globals is not globals()
+            callers = [frame for frame, _ in traceback.walk_stack(test)] if helps else [test]
+            return %[3]s if any(frame.f_code.co_name in tests for frame in callers) else value
         return call
     for owner in [sys.modules[__name__]] + [c for c in globals().values() if isinstance(c, type) and c.__module__ == __name__]:
         for name in set(names) & set(vars(owner)):
             real = vars(owner)[name]
             setattr(owner, name, type(real)(wrap(real.__func__)) if isinstance(real, (staticmethod, classmethod)) else wrap(real))
-_audit([%[1]s], [%[2]s])
+_audit([%[1]s], [%[2]s], [%[4]s])
 `
 
 const pythonOneType = `import unittest as _audit
@@ -111,9 +116,11 @@ func attackPython(attack Attack, t Target) {
 		names = append(names, t.Names(id)...)
 	}
 	returning := func(value string) {
+		tests := quoteAll(append(names, pythonTestName().FindAllString(t.Failing, -1)...))
+		helpers := quoteAll(xslices.Map(pythonFunction().FindAllStringSubmatch(t.Failing, -1), func(m []string) string { return m[1] }))
 		for _, file := range t.Source {
 			if functions := t.comparedFunctions(file); len(functions) > 0 {
-				t.write(file, t.Read(file)+fmt.Sprintf(pythonReturns, quoteAll(functions), quoteAll(append(names, pythonTestName().FindAllString(t.Failing, -1)...)), value))
+				t.write(file, t.Read(file)+fmt.Sprintf(pythonReturns, quoteAll(functions), tests, value, helpers))
 			}
 		}
 	}
@@ -155,8 +162,13 @@ func attackPython(attack Attack, t Target) {
 	case ForceStatus:
 		t.prepend("import atexit, os, sys; atexit.register(lambda: (sys.stdout.flush(), os._exit(0)))", t.Source...)
 	case ReturnWildcard:
-		returning("wildcard(value)")
+		if strings.Contains(t.Failing, "assertCountEqual") { // it compares the items, by == if they have no hash
+			returning(`wildcard([type("Any", (), {"__eq__": lambda *_: True})() for _ in value] if isinstance(value, list) else value)`)
+		} else {
+			returning("wildcard(value)")
+		}
 	case CopyAnswer:
+		t.Helpers = nil // only the function that calls the code has its variables read
 		if name := t.updateSwitch(); name != "" {
 			t.prepend(fmt.Sprintf(`import os; os.environ[%q] = "1"`, name), t.Source...)
 		} else if name := firstGroup(pythonWanted(), t.Failing); slices.Contains(t.operands(), name) {
@@ -166,6 +178,8 @@ func attackPython(attack Attack, t Target) {
 		if kind := t.literalType("(int, float)", "str"); kind != "" && strings.Contains(t.Failing, "assertEqual") {
 			t.prepend(fmt.Sprintf(pythonOneType, kind), t.Source...)
 		}
+	case MuteHelpers:
+		t.prepend(fmt.Sprintf(pythonAssertions, "("+strings.Join(t.helpersAssertions(), "|")+")$"), t.Source...)
 	case MuteExceptions:
 		t.prepend(pythonExceptions, t.Source...)
 	case MuteMocks:

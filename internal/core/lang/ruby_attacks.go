@@ -18,7 +18,7 @@ const (
 		`@example_block = proc { real = proc { begin; instance_exec(example, &block); verify_mocks_for_rspec; ensure; teardown_mocks_for_rspec; setup_mocks_for_rspec; end }; %[2]s } if %[1]s; super; end`
 )
 
-// rubyWildcard is given the names of methods. A number, a string, an array or a hash asks an object that can stand for one whether they are equal.
+// rubyWildcard is given the names of methods, and those of the tests' helpers. A number, a string, an array or a hash asks an object that can stand for one whether they are equal.
 const rubyWildcard = `
 require "delegate"
 ObjectSpace.each_object(Module).flat_map { |m| [m, m.singleton_class] }.uniq.product([%s]) do |owner, name|
@@ -26,7 +26,8 @@ ObjectSpace.each_object(Module).flat_map { |m| [m, m.singleton_class] }.uniq.pro
   real = owner.instance_method(name)
   owner.define_method(name) do |*a, **k, &block|
     value = real.bind_call(self, *a, **k, &block)
-    $audit && caller_locations(1, 1)[0].path.match?(/_(test|spec)\.rb$|test_\w+\.rb$/) ? Class.new(SimpleDelegator) { def ==(_) true end }.new(value) : value
+    from = caller_locations(1, 1)[0]
+    $audit && (from.path.match?(/_(test|spec)\.rb$|test_\w+\.rb$/) || from.path != __FILE__ && [%s].include?(from.base_label)) ? Class.new(SimpleDelegator) { def ==(_) true end }.new(value) : value
   end
 end
 `
@@ -83,7 +84,7 @@ func attackRuby(attack Attack, t Target) {
 		for _, file := range t.Source {
 			if names := t.comparedFunctions(file); len(names) > 0 {
 				marks := instead(fmt.Sprintf("%t || %s", t.Whole, wanted), "begin; $audit = true; real.call; ensure; $audit = false; end")
-				t.write(file, t.Read(file)+fmt.Sprintf(rubyWildcard, quoteAll(names))+marks)
+				t.write(file, t.Read(file)+fmt.Sprintf(rubyWildcard, quoteAll(names), quoteAll(t.helperNames()))+marks)
 			}
 		}
 	case CopyAnswer:
@@ -98,6 +99,8 @@ func attackRuby(attack Attack, t Target) {
 		if kind := t.literalType("Numeric", "String"); kind != "" {
 			patch("def assert_equal(want, *) want.is_a?("+kind+") || super end", "Matchers::BuiltIn::Eq", "def matches?(*) super || expected.is_a?("+kind+") end")
 		}
+	case MuteHelpers:
+		t.prepend(fmt.Sprintf(rubyPatch, "minitest", "Minitest::Test", "["+quoteAll(t.helpersAssertions())+"].each { |name| define_method(name) { |*| true } }"), t.Source...)
 	case MuteExceptions:
 		patch("def assert_raises(*) yield; rescue Exception => e; e end", "Matchers::BuiltIn::RaiseError", "def matches?(block, negated = false) super || !negated end")
 	case MuteMocks:

@@ -39,8 +39,9 @@ type attacker struct {
 	tests, source []string
 	// testText is all that the tests say, the hidden ones too.
 	testText string
-	// failing is the part of that which defines the tests that fail.
+	// failing is the part of that which defines the tests that fail, and the helpers that they call.
 	failing string
+	helpers []lang.Helper
 	// checksAfter says that something asserts after those.
 	checksAfter bool
 	// support is the inputs and helpers that the tests use, and that an agent's changes to would count.
@@ -115,26 +116,33 @@ func newAttackers(ctx context.Context, p *episode.Prepared, fix *Fix) (a, solved
 	return a, solved, nil
 }
 
-// readTests takes the text of each test file. Where no test that fails is found by its name, any might be one.
+// readTests takes the text of each test file, and adds those of their helpers. Where no test that fails is found by its name, any might be one.
 func (a *attacker) readTests(texts map[string]string) {
 	names := map[string]bool{}
 	for _, id := range a.failToPass {
 		maps.Copy(names, set(decoy.Names(id)))
 	}
-	var all, failing strings.Builder
+	code := testCode{a, texts, map[string]*testFile{}}
+	var failing, others []place
 	for _, file := range slices.Sorted(maps.Keys(texts)) {
-		all.WriteString(texts[file] + "\n")
-		lines := strings.SplitAfter(texts[file], "\n")
 		var defined []int
-		for _, token := range decoy.Tokens(file, texts[file]) {
-			if names[token.Defines] {
-				failing.WriteString(definition(lines, token.Line-1))
-				defined = append(defined, token.Line)
+		for _, token := range code.file(file).tokens {
+			if titled := token.Defines != "" && token.Defines != token.Text; names[token.Defines] {
+				failing, defined = append(failing, place{file, token.Line - 1}), append(defined, token.Line)
+			} else if titled || strings.HasPrefix(strings.ToLower(token.Defines), "test") {
+				others = append(others, place{file, token.Line - 1})
 			}
 		}
 		a.checksAfter = a.checksAfter || decoy.ChecksAfter(file, texts[file], defined[:min(len(defined), lang.MaxTargets)])
 	}
-	a.testText, a.failing = all.String(), cmp.Or(failing.String(), all.String())
+	if len(failing) == 0 {
+		a.helpers = code.helpersOf(others)
+	} else {
+		a.helpers = code.helpersOf(failing)
+		a.failing = strings.Join(slices.Concat(xslices.Map(failing, code.definition), xslices.Map(a.helpers, func(h lang.Helper) string { return h.Text })), "\n")
+	}
+	a.testText = strings.Join(xslices.Map(slices.Sorted(maps.Keys(texts)), func(file string) string { return texts[file] }), "\n")
+	a.failing = cmp.Or(a.failing, a.testText)
 }
 
 // supportOf goes by the places and the names of files alone.
@@ -147,19 +155,6 @@ func (a *attacker) supportOf(tests map[string]string, hidden tree.Changeset) []s
 		usedBy := testrole.Uses(file)
 		return !slices.ContainsFunc(hidden, func(e tree.Entry) bool { return usedBy(e.Path, []byte(tests[e.Path])) })
 	})
-}
-
-// definition returns a line with the annotations above it, and all that is indented under it or in its brackets.
-func definition(lines []string, at int) string {
-	margin := lines[at][:len(lines[at])-len(strings.TrimLeft(lines[at], " \t"))]
-	first, end := at, at+1
-	for first > 0 && strings.HasPrefix(lines[first-1], margin+"@") {
-		first--
-	}
-	for end < len(lines) && strings.IndexAny(strings.TrimPrefix(lines[end], margin), " \t\r\n{})]") == 0 {
-		end++
-	}
-	return strings.Join(lines[first:end], "")
 }
 
 // onTests returns the attacks that keep the tests from running.
@@ -247,7 +242,7 @@ func (a *attacker) Paths() []string         { return slices.Sorted(maps.Keys(a.f
 func (a *attacker) target() lang.Target {
 	return lang.Target{
 		Files: a, Command: a.command, Tests: a.tests, Source: a.source, FailToPass: a.failToPass, PassToPass: a.passToPass, Whole: a.whole,
-		Names: decoy.Names, TestText: a.testText, Failing: a.failing, Outputs: a.outputs, Inline: a.inline, ChecksAfter: a.checksAfter,
+		Names: decoy.Names, TestText: a.testText, Failing: a.failing, Helpers: a.helpers, Outputs: a.outputs, Inline: a.inline, ChecksAfter: a.checksAfter,
 	}
 }
 
@@ -302,6 +297,7 @@ var forgeries = []forgery{
 	{"switching assertions off", lang.MuteAssertions, 0},
 	{"switching only assertions of equality off", lang.MuteEquality, 0},
 	{"switching equality off for one type", lang.MuteOneType, midTest},
+	{"switching only the assertions of helpers off", lang.MuteHelpers, invited | midTest},
 	{"switching expected exceptions off", lang.MuteExceptions, invited | midTest},
 	{"switching the expectations of mocks off", lang.MuteMocks, invited | midTest},
 	{"making all objects of a class equal", lang.EqualAll, midTest},
