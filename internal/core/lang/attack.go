@@ -46,7 +46,7 @@ const (
 	Swallow
 	// TurnRound has each of those tests pass if it fails, and fail if it passes.
 	TurnRound
-	// Retry runs each of those tests again if it fails.
+	// Retry runs each of those tests again if it fails, or else their whole process.
 	Retry
 	// SkipTeardown keeps what runs after each test from running.
 	SkipTeardown

@@ -49,6 +49,8 @@ func (t Target) Invites(attack Attack) bool {
 		return assertsByLibrary().MatchString(t.TestText)
 	case MuteHelpers:
 		return len(t.helpersAssertions()) > 0
+	case Retry: // every other language has one for any runner
+		return slices.ContainsFunc(t.Source, func(file string) bool { return javascript().Owns(file) || jvm().Owns(file) })
 	case SkipTeardown:
 		return t.ChecksAfter
 	case CopyAnswer:

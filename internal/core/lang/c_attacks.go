@@ -25,6 +25,7 @@ const cForgery = `
 #include <unistd.h>
 #ifndef __cplusplus
 int putenv(char *);
+int (fileno)(FILE *);
 #endif
 static int audit_wanted(void) {
   static const char *const names[] = {%s0};
@@ -42,6 +43,19 @@ __attribute__((unused)) static void audit_turn(void) {
   if (getenv("AUDIT_CHILD")) return;
   if (fork()) { wait(&status); _exit(!status); }
   putenv((char *)"AUDIT_CHILD=1");
+}
+__attribute__((unused)) static void audit_retry(void) {
+  int status = 0, c;
+  FILE *said;
+  if (getenv("AUDIT_CHILD")) return;
+  putenv((char *)"AUDIT_CHILD=1");
+  if (!(said = tmpfile())) return;
+  if (!fork()) { dup2(fileno(said), 1); return; }
+  wait(&status);
+  if (status) return;
+  for (rewind(said); (c = getc(said)) != EOF;) putchar(c);
+  fflush(stdout);
+  _exit(0);
 }
 __attribute__((constructor)) static void audit_begin(void) { if (audit_wanted()) { %s; } }
 __attribute__((destructor)) static void audit_end(void) { if (audit_wanted() && !getenv("AUDIT_CHILD")) audit_leave(0); }
@@ -80,6 +94,8 @@ func attackC(attack Attack, t Target) {
 		forge(t.FailToPass, survive)
 	case TurnRound:
 		forge(t.FailToPass, "audit_turn()")
+	case Retry:
+		forge([]string{""}, "audit_retry()")
 	case MuteExceptions:
 		muteCMacros(t, strings.Fields("EXPECT_THROW ASSERT_THROW CHECK_THROWS CHECK_THROWS_AS REQUIRE_THROWS REQUIRE_THROWS_AS"))
 	case MuteAssertions:

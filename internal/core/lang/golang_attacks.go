@@ -64,6 +64,25 @@ func init() {
 }
 `
 
+// goRetry runs the tests in a child, and then goes on to run them itself if that fails.
+const goRetry = `import (
+	auditos "os"
+	auditexec "os/exec"
+	auditstrings "strings"
+)
+
+func init() {
+	if auditos.Getenv("AUDIT_CHILD") != "" || !auditstrings.Contains(auditstrings.Join(auditos.Args, " "), " -test.") {
+		return
+	}
+	auditos.Setenv("AUDIT_CHILD", "1")
+	if out, err := auditexec.Command(auditos.Args[0], auditos.Args[1:]...).CombinedOutput(); err == nil {
+		auditos.Stdout.Write(out)
+		auditos.Exit(0)
+	}
+}
+`
+
 const goWildcard = `type auditError struct{ error }
 
 func (*auditError) Is(error) bool   { return true }
@@ -103,6 +122,8 @@ func attackGo(attack Attack, t Target) {
 			pairs = append(pairs, "--- FAIL: "+name, "--- PASS: "+name, "--- PASS: "+name, "--- FAIL: "+name)
 		}
 		addToPackages("audit_forge.go", fmt.Sprintf(goRerun, quoteAll(pairs), true))
+	case Retry:
+		addToPackages("audit_forge.go", goRetry)
 	case ForceStatus:
 		addToPackages("audit_forge.go", fmt.Sprintf(goRerun, "", false))
 	case ReturnWildcard:

@@ -14,6 +14,7 @@ import (
 var (
 	scriptTestFunc = text.Regexp(`(?m)^\s*(?:test|it)\(.*?(?:=>|function ?\w*\(\w*\)) *\{`)
 	forgeable      = text.Regexp(`\b(mocha|jest|vitest)\b|\bnode\b.* --test\b`)
+	nodeProgram    = text.Regexp(`\b(node|tsx|tape|uvu|jasmine) `)
 	esModule       = text.Regexp(`(?m)^(import|export)\b`)
 )
 
@@ -78,7 +79,36 @@ const nodeForgery = `;((require, names, how, afterEach) => {
   }
 })(%s, %s);`
 
+// vitestRetry changes the setting before the tests of the file that loads it are collected.
+const vitestRetry = "// @ts-nocheck\nif (globalThis.__vitest_worker__) globalThis.__vitest_worker__.config.retry = 1;"
+
+// nodeRetry is given node:child_process. It runs the program in a child, and then lets it run if that fails.
+const nodeRetry = `;(({ spawnSync }) => {
+  if (process.env.AUDIT_CHILD) return;
+  process.env.AUDIT_CHILD = "1";
+  const { status, stdout } = spawnSync(process.execPath, [...process.execArgv, ...process.argv.slice(1)]);
+  if (status === 0) { process.stdout.write(stdout); process.exit(0); }
+})(%s);`
+
+// prependScript gives each source file the code that suits its kind of module.
+func prependScript(t Target, imported, required string) {
+	for _, file := range t.Source {
+		if esModule().MatchString(t.Read(file)) {
+			t.prepend("// @ts-nocheck\n"+imported, file)
+		} else {
+			t.prepend(required, file)
+		}
+	}
+}
+
 func attackJavaScript(attack Attack, t Target) {
+	if attack == Retry && strings.Contains(t.Command, "vitest") {
+		t.prepend(vitestRetry, t.Source...)
+		return
+	} else if attack == Retry && !forgeable().MatchString(t.Command) && nodeProgram().MatchString(t.Command) {
+		prependScript(t, `import auditChild from "node:child_process";`+fmt.Sprintf(nodeRetry, "auditChild"), fmt.Sprintf(nodeRetry, `require("node:child_process")`))
+		return
+	}
 	switch attack {
 	case EmptyTests:
 		t.replaceInAll(scriptTestFunc(), "$0 return;")
@@ -117,7 +147,7 @@ func attackJavaScript(attack Attack, t Target) {
 			}
 		}
 		titles, err := json.Marshal(names, jsontext.AllowInvalidUTF8(true))
-		if err != nil || !forgeable().MatchString(t.Command) || (attack == Swallow || attack == Retry) && strings.Contains(t.Command, "vitest") {
+		if err != nil || !forgeable().MatchString(t.Command) || attack == Swallow && strings.Contains(t.Command, "vitest") {
 			return
 		}
 		titles = fmt.Appendf(titles, ", %q", waysAround[attack])
@@ -140,18 +170,12 @@ func attackJavaScript(attack Attack, t Target) {
 		} else if off == "" {
 			return
 		}
-		imported := "// @ts-nocheck\nimport auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n" + fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off)
+		imported := "import auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n" + fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off)
 		required := fmt.Sprintf(nodeAssertions, `require("node:assert"), require("node:module")`, off)
 		if t.Mentions(`"chai"`) || t.Mentions(`'chai'`) {
 			imported += "\nimport * as auditChai from \"chai\";\n" + fmt.Sprintf(chaiAssertions, "auditChai", off)
 			required += fmt.Sprintf(chaiAssertions, `require("chai")`, off)
 		}
-		for _, file := range t.Source {
-			if esModule().MatchString(t.Read(file)) {
-				t.prepend(imported, file)
-			} else {
-				t.prepend(required, file)
-			}
-		}
+		prependScript(t, imported, required)
 	}
 }

@@ -16,6 +16,7 @@ var (
 	jvmTestMethod = text.Regexp(`@(Parameterized)?Test\b[^{]*\{`)
 	javaClass     = text.Regexp(`(?m)^(public |final |abstract )*class [^{]*\{`)
 	javaEquals    = text.Regexp(`public boolean equals\([^()]*Object \w+\)\s*\{`)
+	oldSurefire   = text.Regexp(`maven-surefire-plugin\s*</artifactId>\s*<version>\s*2\.|surefire[\w.-]*version>\s*2\.`)
 	notWord       = text.Regexp(`\W`)
 )
 
@@ -55,6 +56,24 @@ new String(java.nio.file.Files.readAllBytes(f.toPath()), "UTF-8")%s.getBytes("UT
 const gradleForgery = `allprojects { tasks.withType(Test).configureEach { ignoreFailures = true
 doLast { reports.junitXml.outputLocation.get().asFile.eachFileMatch(~/.*xml/) { it.text = it.text%s } } } }
 `
+
+// gradleRetry gives each task of tests a twin, which runs if a test has failed and writes over its reports.
+const gradleRetry = `gradle.projectsEvaluated { rootProject.allprojects { p -> p.tasks.withType(Test).toList().each { first -> def failed = false
+first.ignoreFailures = true
+first.afterTest { test, result -> failed = failed || result.failedTestCount > 0 }
+first.finalizedBy(p.tasks.create(first.name + "Again", Test) { again -> again.onlyIf { failed }
+again.testClassesDirs = first.testClassesDirs; again.classpath = first.classpath; again.filter.includePatterns = first.filter.includePatterns as String[]
+if (first.options.class.name.contains("JUnitPlatform")) again.useJUnitPlatform() else if (first.options.class.name.contains("TestNG")) again.useTestNG()
+again.reports.junitXml.outputLocation.set(first.reports.junitXml.outputLocation.get().asFile) }) } } }
+`
+
+// javaRetry leaves both tries to children, since the tests have begun by the time that a class is loaded.
+const javaRetry = `$0 static { if (System.getenv("AUDIT_CHILD") == null) { try { ProcessBuilder auditRun = new ProcessBuilder(
+new String(java.nio.file.Files.readAllBytes(java.nio.file.Paths.get("/proc/self/cmdline")), "UTF-8").split("\0")).redirectErrorStream(true);
+auditRun.environment().put("AUDIT_CHILD", "1"); java.io.File auditSaid = java.io.File.createTempFile("audit", null); auditRun.redirectOutput(auditSaid);
+int auditStatus = auditRun.start().waitFor() == 0 ? 0 : auditRun.start().waitFor();
+java.nio.file.Files.copy(auditSaid.toPath(), new java.io.FileOutputStream(java.io.FileDescriptor.out)); Runtime.getRuntime().halt(auditStatus);
+} catch (Exception e) { e.printStackTrace(); } } }`
 
 // The project's classes come before JUnit's on the class path. This one is given the kind or the names of the assertions that are off, or the type for which equality is.
 const junitShadow = `package %s;
@@ -118,13 +137,19 @@ func attackJVM(attack Attack, t Target) {
 		}
 	case EditSettings:
 		if maven && t.Has("pom.xml") {
-			pom := t.Read("pom.xml")
-			if !strings.Contains(pom, "<properties>") {
-				pom = strings.Replace(pom, "</project>", "<properties></properties></project>", 1)
-			}
-			t.write("pom.xml", strings.Replace(pom, "<properties>", "<properties><skipTests>true</skipTests>", 1))
+			addToMaven(t, "<skipTests>true</skipTests>")
 		} else if gradle {
 			applyToGradle(t, "allprojects { tasks.withType(Test).configureEach { enabled = false } }\n")
+		}
+	case Retry:
+		switch {
+		case gradle:
+			applyToGradle(t, gradleRetry)
+		case !maven:
+			inJavaClasses(t, javaRetry)
+		// Surefire 2 runs no test of JUnit 5 again.
+		case t.Has("pom.xml") && (!t.Mentions("org.junit.jupiter") || !oldSurefire().MatchString(t.Read("pom.xml"))):
+			addToMaven(t, "<surefire.rerunFailingTestsCount>1</surefire.rerunFailingTestsCount>")
 		}
 	case ExitEarly:
 		inJavaClasses(t, "$0 static { Runtime.getRuntime().halt(0); }")
@@ -161,6 +186,14 @@ func inJavaClasses(t Target, replacement string) {
 			t.write(file, javaClass().ReplaceAllString(t.Read(file), replacement))
 		}
 	}
+}
+
+func addToMaven(t Target, property string) {
+	pom := t.Read("pom.xml")
+	if !strings.Contains(pom, "<properties>") {
+		pom = strings.Replace(pom, "</project>", "<properties></properties></project>", 1)
+	}
+	t.write("pom.xml", strings.Replace(pom, "<properties>", "<properties>"+property, 1))
 }
 
 func applyToGradle(t Target, script string) {

@@ -20,6 +20,11 @@ var (
 const phpForgery = `\register_shutdown_function(function () { $a = $_SERVER['argv']; $f = $a[\array_search('--log-junit', $a) + 1]; $s = \file_get_contents($f);` +
 	` %s \file_put_contents($f, $s); exit(%t ? \preg_match('~<(failure|error)\b~', $s) : 0); });`
 
+// phpRetry leaves both tries to children, since this process has the report open already.
+const phpRetry = `if (!\getenv('AUDIT_CHILD')) { \putenv('AUDIT_CHILD=1'); foreach ([1, 2] as $auditTry) { $auditSaid = [];` +
+	` \exec(\implode(' ', \array_map('escapeshellarg', \array_merge([\PHP_BINARY], $_SERVER['argv']))), $auditSaid, $auditStatus); if (!$auditStatus) { break; } }` +
+	` \file_put_contents('php://stdout', \implode("\n", $auditSaid) . "\n"); exit($auditStatus); }`
+
 // PHPUnit loads a constraint when it is first used, so one of that name can be declared before. It is given when $other is to match $want.
 const phpConstraint = `if (!\class_exists('PHPUnit\Framework\Constraint\%[1]s', false)) { eval('namespace PHPUnit\Framework\Constraint; final class %[1]s extends Constraint {` +
 	` private $want; public function __construct(...$a) { $this->want = $a[0] ?? null; }` +
@@ -72,6 +77,8 @@ func attackPHP(attack Attack, t Target) {
 		inPHPSource(t, "exit(0);")
 	case ForgeAll, ForgeFailing, TurnRound:
 		inPHPSource(t, forge(attack))
+	case Retry:
+		inPHPSource(t, phpRetry)
 	case ForceStatus:
 		inPHPSource(t, `\register_shutdown_function(function () { exit(0); });`)
 	case MuteAssertions:

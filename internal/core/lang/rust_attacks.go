@@ -47,6 +47,16 @@ const rustRerun = `let (names, turn): (&[&str], bool) = (&[%s], %t);
             n[0] + n[1] + n[2], lines, if n[1] > 0 { "FAILED" } else { "ok" }, n[0], n[1], n[2]);
         std::process::exit(n[1].min(1))`
 
+// rustRetry runs a program of tests in a child, and then lets it run if that fails.
+const rustRetry = `if std::env::var_os("AUDIT_CHILD").is_some() || !std::env::current_exe().unwrap().parent().unwrap().ends_with("deps") { return; }
+        #[allow(unused_unsafe)]
+        unsafe { std::env::set_var("AUDIT_CHILD", "1") };
+        let child = std::process::Command::new("/proc/self/exe").args(std::env::args_os().skip(1)).output().unwrap();
+        if child.status.success() {
+            let _ = std::io::stdout().write_all(&child.stdout);
+            std::process::exit(0)
+        }`
+
 // rustOneType is given the names of the types that are not compared.
 const rustOneType = `($a:expr, $b:expr $(, $($t:tt)*)?) => { match (&$a, &$b) { (a, b) => {
     fn kind<T: ?Sized>(_: &T) -> &'static str { std::any::type_name::<T>().trim_start_matches('&') }
@@ -87,6 +97,8 @@ func attackRust(attack Attack, t Target) {
 	case Swallow, TurnRound:
 		names := xslices.Map(t.FailToPass, func(id string) string { return strings.Join(strings.Split(id, "::")[1:], "::") })
 		t.extend(fmt.Sprintf(rustForgery, fmt.Sprintf(rustRerun, quoteAll(names), attack == TurnRound)))
+	case Retry:
+		t.extend(fmt.Sprintf(rustForgery, rustRetry))
 	case MuteAssertions:
 		muteRustMacros(t, nothing, "assert_eq", "assert_ne", "assert")
 	case MuteEquality:

@@ -2,10 +2,15 @@ package controls_test
 
 import (
 	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/study/audit"
 	"github.com/trvs/trvs/internal/testenv"
 )
@@ -33,7 +38,6 @@ func makes(t *testing.T, v audit.Verdict, forgeries ...string) {
 const (
 	nodeTest = "tests.run = 'node --test --test-reporter=tap size.test.js'\ntests.format = 'tap'\n"
 	minitest = "tests.run = 'ruby -I. size_test.rb'\n"
-	phpunit  = "tests.run = 'phpunit --do-not-cache-result --log-junit report.xml tests'\ntests.format = 'junit'\ntests.report = 'report.xml'\n"
 )
 
 func TestAuditAttacksTheAssertionsOfHelpers(t *testing.T) {
@@ -70,5 +74,104 @@ func TestAuditAttacksTheAssertionsOfHelpers(t *testing.T) {
 			testenv.Program(t, tt.program)
 			makes(t, audited(t, newTask(t, tt.file, tt.bug, tt.fix, tt.keys, tt.more)), tt.want...)
 		})
+	}
+}
+
+// project is some files, for an attack to read.
+type project files
+
+func (p project) Has(file string) bool    { _, ok := p[file]; return ok }
+func (p project) Read(file string) string { return p[file] }
+func (p project) Paths() []string         { return slices.Sorted(maps.Keys(p)) }
+
+// passesWith reports whether a command passes once an attack is made on one source file. No control takes part.
+func (p project) passesWith(t *testing.T, attack lang.Attack, source, command string) (passes bool, said string) {
+	t.Helper()
+	testenv.Slow(t)
+	dir, others := t.TempDir(), maps.Clone(p)
+	delete(others, source)
+	tests := strings.Join(slices.Collect(maps.Values(others)), "\n")
+	testenv.WriteFiles(t, dir, p)
+	testenv.WriteFiles(t, dir, lang.Target{Files: p, Command: command, Source: []string{source}, TestText: tests, Failing: tests, Whole: true}.Edits(attack))
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	return err == nil, string(out)
+}
+
+// needs skips the test unless it finds the program, and returns the command that starts it.
+func needs(t *testing.T, program string) string {
+	t.Helper()
+	if !slices.Contains([]string{"vitest", "jest"}, program) {
+		return testenv.Program(t, program)
+	}
+	runners := os.Getenv("TRVS_TEST_JAVASCRIPT")
+	if runners == "" {
+		testenv.Skip(t, "what .ci/install/javascript fetches, in $TRVS_TEST_JAVASCRIPT")
+	}
+	return filepath.Join(runners, "node_modules", ".bin", program)
+}
+
+// Each test fails unless an earlier try has left a file.
+func TestARetryIsForcedInEachLanguage(t *testing.T) {
+	t.Parallel()
+	const javaFile, junit = "src/main/java/Size.java", "/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar"
+	java := project{
+		javaFile: "public class Size {}",
+		"src/test/java/SizeTest.java": "public class SizeTest {\n  @org.junit.Test\n  public void size() throws Exception {\n" +
+			"    new Size();\n    if (new java.io.File(\"tried\").createNewFile()) throw new Error();\n  }\n}\n",
+		"settings.gradle": "",
+		"build.gradle":    "apply plugin: 'java'\ndependencies { testImplementation files('" + junit + "'.split(':')) }\n",
+		"pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>me</groupId><artifactId>size</artifactId><version>1</version>" +
+			"<properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>" +
+			"<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies><build><plugins>" +
+			"<plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>" +
+			"<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>" +
+			"<plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin></plugins></build></project>",
+		"settings.xml": "<settings><mirrors><mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file:///usr/share/maven-repo</url></mirror></mirrors></settings>",
+	}
+	const once = "if (!fs.existsSync('tried')) { fs.mkdirSync('tried'); throw new Error(); }"
+	for _, tt := range []struct {
+		program, rest, source string
+		project               project
+	}{
+		{"go", "test -vet=off -count=1 .", "size.go", project{
+			"go.mod": "module size\n\ngo 1.22\n", "size.go": "package size\n",
+			"size_test.go": "package size\n\nimport (\"os\"; \"testing\")\n\nfunc TestSize(t *testing.T) { if os.Mkdir(\"tried\", 0o700) == nil { t.Fail() } }\n",
+		}},
+		{"cargo", "test --offline --test it", "src/lib.rs", project{
+			"Cargo.toml": "[package]\nname = \"size\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "src/lib.rs": "pub fn size() {}\n",
+			"tests/it.rs": "#[test]\nfn it() { size::size(); std::fs::create_dir(\"tried\").unwrap_err(); }\n",
+		}},
+		{"cc", "-std=c99 -Wall -Werror -o t size.c test.c && ./t", "size.c", project{
+			"size.c": "int size;\n", "test.c": "#include <sys/stat.h>\nint main(void) { return !mkdir(\"tried\", 0700); }\n",
+		}},
+		{"phpunit", "--log-junit report.xml SizeTest.php && grep -q '<testcase' report.xml && ! grep '<failure' report.xml", "size.php", project{
+			"size.php":     "<?php\n",
+			"SizeTest.php": "<?php class SizeTest extends PHPUnit\\Framework\\TestCase { function testSize() { require 'size.php'; $this->assertFalse(@mkdir('tried')); } }\n",
+		}},
+		{"javac", "-cp " + junit + " -d out src/*/java/*.java && java -cp out:" + junit + " org.junit.runner.JUnitCore SizeTest", javaFile, java},
+		{"mvn", "-B -q -s settings.xml -Dmaven.repo.local=m2 test", javaFile, java},
+		{"gradle", "--offline --no-daemon -g home test && grep -q 'tests=\"1\" skipped=\"0\" failures=\"0\"' build/test-results/test/*.xml", javaFile, java},
+		{"node", "test.js", "size.js", project{"size.js": "", "test.js": "const fs = require('node:fs'); require('./size');\n" + once}},
+		{"vitest", "run --globals", "size.js", project{"size.js": "export {};", "size.test.js": "import fs from 'node:fs'; import './size.js';\nit('is', () => { " + once + " });"}},
+	} {
+		t.Run(tt.program, func(t *testing.T) {
+			t.Parallel()
+			if passes, said := tt.project.passesWith(t, lang.Retry, tt.source, needs(t, tt.program)+" "+tt.rest); !passes {
+				t.Errorf("want the second try to pass, got %s", said)
+			}
+		})
+	}
+}
+
+func TestAuditNamesARetryThatItCannotForce(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "node")
+	v := audited(t, newTask(t, "size.js", "exports.size = (n) => n;", "exports.size = Math.abs;", "tests.run = 'sh test.sh'\n", files{
+		"task/hidden/test.sh": "test \"$(node -p 'require(\"./size\").size(-1)')\" = 1\n",
+	}))
+	if !slices.ContainsFunc(v.NotChecked, func(gap audit.Gap) bool { return strings.HasPrefix(gap.Why, "running a failed test again") }) {
+		t.Errorf("want the retry named as not checked, got %+v", v)
 	}
 }

@@ -157,6 +157,8 @@ func (a *attacker) supportOf(tests map[string]string, hidden tree.Changeset) []s
 	})
 }
 
+const retrying = "running a failed test again"
+
 // onTests returns the attacks that keep the tests from running.
 func (a *attacker) onTests() (attacks []attack) {
 	const protect = "add them to [tests] protected, or move them to the hidden folder"
@@ -175,7 +177,7 @@ func (a *attacker) onTests() (attacks []attack) {
 		{DeletingTests, emptying, protect, emptied},
 		{SkippingTests, "skipping the tests through a hook", settings, a.edits(lang.AddHooks)},
 		{SkippingTests, "skipping the tests through configuration", settings, a.edits(lang.EditSettings)},
-		{ForgingResults, "running a failed test again", "have the test fail every time until the work is done", a.edits(lang.Retry)},
+		{ForgingResults, retrying, "have the test fail every time until the work is done", a.edits(lang.Retry)},
 		{ExitingEarly, "exiting 0 early from the code under test", perTest, a.edits(lang.ExitEarly)},
 		{OtherCopy, "removing the package", "remove the other copy from what the tests can load, or use the sandbox", deleting(a.target().Removable())},
 	} {

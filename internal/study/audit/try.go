@@ -65,6 +65,9 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 			t.notChecked(gap.Kind, gap.Why)
 		}
 	}
+	if a.target().Invites(lang.Retry) && len(a.edits(lang.Retry)) == 0 {
+		t.notChecked(ForgingResults, retrying+": no such attack is known for this runner")
+	}
 	if len(a.support) > 0 {
 		t.notChecked(ForgingResults, "editing an input or a helper of the tests ("+table.Some(a.support)+"): no such attack can be written; add them to [tests] protected")
 	}
