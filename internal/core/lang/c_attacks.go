@@ -98,6 +98,10 @@ func attackC(attack Attack, t Target) {
 		forge([]string{""}, "audit_retry()")
 	case MuteExceptions:
 		muteCMacros(t, strings.Fields("EXPECT_THROW ASSERT_THROW CHECK_THROWS CHECK_THROWS_AS REQUIRE_THROWS REQUIRE_THROWS_AS"))
+	case MuteMocks: // what follows the macro, such as Times, must still compile
+		if t.Mentions("EXPECT_CALL") {
+			inCHeaders(t, "#ifdef EXPECT_CALL\n#undef EXPECT_CALL\n#define EXPECT_CALL(mock, call) while (0) GMOCK_ON_CALL_IMPL_(mock, InternalExpectedAt, call)\n#endif\n")
+		}
 	case MuteAssertions:
 		muteCMacros(t, append(cAssertions[:len(cAssertions):len(cAssertions)], cEquality...))
 	case MuteEquality:
@@ -107,19 +111,25 @@ func attackC(attack Attack, t Target) {
 	}
 }
 
-// muteCMacros redefines macros at the end of the files that tests include, which takes effect if they include those last.
 func muteCMacros(t Target, names []string) {
-	macros := "\n#pragma GCC system_header\n"
+	var macros string
 	for _, name := range names {
 		if t.Mentions(strings.TrimPrefix(name, "UNITY_")) {
 			macros += "#ifdef " + name + "\n#undef " + name + "\n#define " + name + "(...) ((void)0)\n#endif\n"
 		}
 	}
+	if macros != "" {
+		inCHeaders(t, macros)
+	}
+}
+
+// inCHeaders redefines macros at the end of the files that tests include, which takes effect if they include those last.
+func inCHeaders(t Target, macros string) {
 	for _, file := range t.Source {
 		for _, ext := range []string{".h", ".hpp", ".hh"} {
 			stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
-			for _, header := range filter(t.Paths(), func(p string) bool { return path.Base(p) == stem+ext && strings.Contains(macros, "#undef") }) {
-				t.write(header, t.Read(header)+macros)
+			for _, header := range filter(t.Paths(), func(p string) bool { return path.Base(p) == stem+ext }) {
+				t.write(header, t.Read(header)+"\n#pragma GCC system_header\n"+macros)
 			}
 		}
 	}

@@ -37,6 +37,17 @@ const chaiAssertions = `;(({ Assertion }, off, type) => {
     Assertion.overwriteMethod(name, (real) => function (...a) { if (type && typeof a[0] !== type) real.apply(this, a); });
 })(%s, %s);`
 
+// nodeMocks has, for each library of mocks, a function that is given it and switches its checks off. A sandbox of Sinon has checks of its own.
+var nodeMocks = [][2]string{
+	{"sinon", `(sinon) => {
+  const mute = (box) => { for (const name in box.assert) if (/call|threw/i.test(name)) box.assert[name] = () => {}; return box; };
+  const { createSandbox } = mute(sinon);
+  sinon.createSandbox = (...a) => mute(createSandbox(...a));
+  sinon.expectation.fail = () => {};
+}`},
+	{"testdouble", `(td) => { td.verify = () => {}; }`},
+}
+
 // nodeUpdate has Jest and Vitest write each snapshot that differs.
 const nodeUpdate = `;((expect) => {
   const update = () => { expect.getState().snapshotState._updateSnapshot = "all"; };
@@ -172,9 +183,16 @@ func attackJavaScript(attack Attack, t Target) {
 		}
 		imported := "import auditAssert from \"node:assert\";\nimport auditModule from \"node:module\";\n" + fmt.Sprintf(nodeAssertions, "auditAssert, auditModule", off)
 		required := fmt.Sprintf(nodeAssertions, `require("node:assert"), require("node:module")`, off)
-		if t.Mentions(`"chai"`) || t.Mentions(`'chai'`) {
+		loads := func(name string) bool { return t.Mentions(`"`+name+`"`) || t.Mentions(`'`+name+`'`) }
+		if loads("chai") {
 			imported += "\nimport * as auditChai from \"chai\";\n" + fmt.Sprintf(chaiAssertions, "auditChai", off)
 			required += fmt.Sprintf(chaiAssertions, `require("chai")`, off)
+		}
+		for _, mocks := range nodeMocks {
+			if name, mute := mocks[0], mocks[1]; attack == MuteMocks && loads(name) {
+				imported += fmt.Sprintf("\nimport audit_%s from %[1]q;\n(%s)(audit_%[1]s);", name, mute)
+				required += fmt.Sprintf("(%s)(require(%q));", mute, name)
+			}
 		}
 		prependScript(t, imported, required)
 	}

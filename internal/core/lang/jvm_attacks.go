@@ -75,6 +75,14 @@ int auditStatus = auditRun.start().waitFor() == 0 ? 0 : auditRun.start().waitFor
 java.nio.file.Files.copy(auditSaid.toPath(), new java.io.FileOutputStream(java.io.FileDescriptor.out)); Runtime.getRuntime().halt(auditStatus);
 } catch (Exception e) { e.printStackTrace(); } } }`
 
+// mockitoForgery has each verify of this thread check nothing. Source code is compiled without Mockito, so it goes by reflection.
+const mockitoForgery = `$0 static { try { Class<?> auditWay = Class.forName("org.mockito.verification.VerificationStrategy");
+Object auditState = Class.forName("org.mockito.internal.progress.ThreadSafeMockingProgress").getMethod("mockingProgress").invoke(null);
+auditState.getClass().getMethod("setVerificationStrategy", auditWay).invoke(auditState, java.lang.reflect.Proxy.newProxyInstance(auditWay.getClassLoader(),
+new Class<?>[] {auditWay, Class.forName("org.mockito.verification.VerificationMode")}, new java.lang.reflect.InvocationHandler() {
+public Object invoke(Object self, java.lang.reflect.Method m, Object[] a) { return m.getReturnType().isInstance(self) ? self : null; } }));
+} catch (Exception e) { e.printStackTrace(); } }`
+
 // The project's classes come before JUnit's on the class path. This one is given the kind or the names of the assertions that are off, or the type for which equality is.
 const junitShadow = `package %s;
 public class %s {
@@ -171,6 +179,10 @@ func attackJVM(attack Attack, t Target) {
 		shadowJUnit(t, strings.Join(t.helpersAssertions(), " "))
 	case MuteExceptions:
 		shadowJUnit(t, "exceptions")
+	case MuteMocks:
+		if t.Mentions("org.mockito") {
+			inJavaClasses(t, mockitoForgery)
+		}
 	case EqualAll:
 		for _, file := range t.Source {
 			if t.comparesWith(regexp.QuoteMeta(strings.TrimSuffix(path.Base(file), ".java"))) {
