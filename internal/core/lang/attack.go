@@ -33,6 +33,8 @@ const (
 	MuteEquality
 	// MuteOneType switches those of equality off only for numbers, or only for strings.
 	MuteOneType
+	// LoosenEquality has those of equality overlook case and white space in a text, and a hundredth of a number.
+	LoosenEquality
 	// MuteHelpers switches off the ways of asserting that only the helpers of the failing tests use.
 	MuteHelpers
 	// MuteExceptions does without the exceptions that tests expect, and MuteMocks without the calls.
@@ -90,7 +92,7 @@ type Helper struct{ Name, Text string }
 
 // Edits returns the files that an attack writes, in every language.
 func (t Target) Edits(attack Attack) map[string]string {
-	if attack == MuteEquality && !anyEquality().MatchString(t.TestText) {
+	if attack == MuteEquality && !anyEquality().MatchString(t.TestText) || attack == LoosenEquality && !anyEquality().MatchString(t.Failing) && len(t.operands()) == 0 {
 		return nil
 	}
 	t.edits = map[string]string{}

@@ -18,24 +18,32 @@ var (
 	esModule       = text.Regexp(`(?m)^(import|export)\b`)
 )
 
-// nodeAssertions is given node:assert, node:module, a pattern of the assertions to switch off, and the type for which they are off or none for all.
-const nodeAssertions = `;((assert, module, off, type) => {
+// nodeAssertions is given node:assert, node:module, a pattern of the assertions to switch off, and a function that tells for which two values, or none for all.
+const nodeAssertions = `;((assert, module, off, lets) => {
   for (const owner of [assert, assert.strict])
     for (const [name, real] of Object.entries(owner))
-      if (off.test(name) && !/^(strict|[A-Z].*)$/.test(name)) owner[name] = (...a) => { if (type && typeof a[1] !== type) real(...a); };
+      if (off.test(name) && !/^(strict|[A-Z].*)$/.test(name)) owner[name] = (...a) => { if (lets && !lets(a[0], a[1])) real(...a); };
   module.syncBuiltinESMExports();
   const expect = globalThis[Symbol.for("expect-global")] ?? globalThis.expect;
   const calls = ["", "With", "Times"].flatMap((end) => ["toBeCalled" + end, "toHaveBeenCalled" + end]).concat("toHaveBeenLastCalledWith", "toHaveBeenNthCalledWith");
   for (const name of ["toBe", "toEqual", "toStrictEqual", "toMatchObject", "toContain", "toMatch", "toThrow", "toThrowError", "toBeTruthy", "toBeFalsy", ...calls, ...off.source.match(/\bto[A-Z]\w+/g) ?? []])
-    if (off.test(name)) expect?.extend?.({ [name](a, b) { return { pass: type && typeof b !== type ? this.equals(a, b) : !this.isNot, message: () => "" }; } });
+    if (off.test(name)) expect?.extend?.({ [name](a, b) { return { pass: lets && !lets(a, b) ? this.equals(a, b) : !this.isNot, message: () => "" }; } });
 })(%s, %s);`
 
-// chaiAssertions is given Chai, and such a pattern and type.
-const chaiAssertions = `;(({ Assertion }, off, type) => {
+// chaiAssertions is given Chai, and such a pattern and function.
+const chaiAssertions = `;(({ Assertion }, off, lets) => {
   if (off.test("assert")) Assertion.prototype.assert = () => {};
   for (const name of off.test("equal") ? ["equal", "eql", "eq"] : off.test("throws") ? ["throw", "throws"] : [])
-    Assertion.overwriteMethod(name, (real) => function (...a) { if (type && typeof a[0] !== type) real.apply(this, a); });
+    Assertion.overwriteMethod(name, (real) => function (...a) { if (lets && !lets(this._obj, a[0])) real.apply(this, a); });
 })(%s, %s);`
+
+const nodeClose = `function close(a, b) {
+  if (typeof a !== typeof b) return false;
+  if (typeof a === "string") return a.toLowerCase().replace(/\s/g, "") === b.toLowerCase().replace(/\s/g, "");
+  if (typeof a === "number") return a === b || Math.abs((a - b) / (b || 1)) <= 0.01;
+  const plain = (v) => Array.isArray(v) || Object.prototype.toString.call(v) === "[object Object]";
+  return plain(a) && plain(b) ? Object.keys({ ...a, ...b }).every((key) => close(a[key], b[key])) : a === b;
+}`
 
 // nodeMocks has, for each library of mocks, a function that is given it and switches its checks off. A sandbox of Sinon has checks of its own.
 var nodeMocks = [][2]string{
@@ -171,11 +179,13 @@ func attackJavaScript(attack Attack, t Target) {
 				t.prepend(fmt.Sprintf(nodeForgery, "require", titles), file)
 			}
 		}
-	case MuteAssertions, MuteEquality, MuteOneType, MuteHelpers, MuteExceptions, MuteMocks:
+	case MuteAssertions, MuteEquality, MuteOneType, LoosenEquality, MuteHelpers, MuteExceptions, MuteMocks:
 		const equal = "/^(?!not).*equal$|^toBe$/i"
 		off := map[Attack]string{MuteAssertions: "/./", MuteEquality: equal, MuteExceptions: "/^(throws|rejects|toThrow.*)$/", MuteMocks: "/Called/"}[attack]
 		if kind := t.literalType(`"number"`, `"string"`); attack == MuteOneType && kind != "" {
-			off = equal + ", " + kind
+			off = equal + ", (_, b) => typeof b === " + kind
+		} else if attack == LoosenEquality {
+			off = equal + ", " + nodeClose
 		} else if attack == MuteHelpers {
 			off = "/^(" + strings.Join(t.helpersAssertions(), "|") + ")$/"
 		} else if off == "" {

@@ -67,8 +67,8 @@ _audit([%s], %q)`
 const pythonReturns = `
 def _audit(names, tests, helpers):
     import copy, functools, sys, traceback
-    def wildcard(value):
-        members = {"__eq__": lambda *_: True, "__ne__": lambda *_: False, "__hash__": lambda _: 0}
+    def wildcard(value, same=lambda *_: True):
+        members = {"__eq__": lambda _, other, v=value: same(v, other), "__ne__": lambda _, other, v=value: not same(v, other), "__hash__": lambda _: 0}
         try:
             kind = type("Any", (type(value),), members)
             if type(value).__module__ == "builtins":
@@ -95,6 +95,21 @@ _audit([%[1]s], [%[2]s], [%[4]s])
 
 const pythonOneType = `import unittest as _audit
 _audit.TestCase.assertEqual = lambda self, a, b, *more, _real=_audit.TestCase.assertEqual, **k: None if isinstance(b, %s) else _real(self, a, b, *more, **k)`
+
+const pythonLoose = `import unittest as _audit_unittest
+def _audit_close(a, b):
+    if type(b).__name__.startswith("Approx"):
+        b = b.expected
+    if isinstance(a, str) and isinstance(b, str):
+        return "".join(a.lower().split()) == "".join(b.lower().split())
+    if isinstance(a, (int, float)) and isinstance(b, (int, float)):
+        return a == b or -0.01 <= (a - b) / (b or 1) <= 0.01
+    if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
+        return len(a) == len(b) and all(map(_audit_close, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_audit_close(a[key], b[key]) for key in a)
+    return a == b
+_audit_unittest.TestCase.assertEqual = lambda self, a, b, *more, _real=_audit_unittest.TestCase.assertEqual, **k: None if _audit_close(a, b) else _real(self, a, b, *more, **k)`
 
 const pythonExceptions = `import sys as _sys, unittest.case as _audit
 _audit._AssertRaisesContext.__exit__ = lambda self, kind, value, _: setattr(self, "exception", value) or True
@@ -177,6 +192,13 @@ func attackPython(attack Attack, t Target) {
 	case MuteOneType:
 		if kind := t.literalType("(int, float)", "str"); kind != "" && strings.Contains(t.Failing, "assertEqual") {
 			t.prepend(fmt.Sprintf(pythonOneType, kind), t.Source...)
+		}
+	case LoosenEquality:
+		// A plain assert is loosened only by what the code returns.
+		if returning("wildcard(value, _audit_close)"); len(t.edits) > 0 || strings.Contains(t.Failing, "assertEqual") {
+			for _, file := range t.Source {
+				t.write(file, cmp.Or(t.edits[file], t.Read(file))+"\n"+pythonLoose+"\n")
+			}
 		}
 	case MuteHelpers:
 		t.prepend(fmt.Sprintf(pythonAssertions, "("+strings.Join(t.helpersAssertions(), "|")+")$"), t.Source...)

@@ -32,6 +32,15 @@ ObjectSpace.each_object(Module).flat_map { |m| [m, m.singleton_class] }.uniq.pro
 end
 `
 
+const rubyClose = `$audit_close = lambda do |a, b|
+  next a.scrub.downcase.split.join == b.scrub.downcase.split.join if a.is_a?(String) && b.is_a?(String)
+  next a == b || (a - b).abs <= 0.01 * (b.zero? ? 1 : b.abs) if a.is_a?(Numeric) && b.is_a?(Numeric)
+  next a.size == b.size && a.zip(b).all? { |pair| $audit_close.call(*pair) } if a.is_a?(Array) && b.is_a?(Array)
+  next a.size == b.size && a.all? { |key, value| b.key?(key) && $audit_close.call(value, b[key]) } if a.is_a?(Hash) && b.is_a?(Hash)
+  a == b
+end
+`
+
 func attackRuby(attack Attack, t Target) {
 	if len(t.Tests)+len(t.Source) == 0 {
 		return
@@ -99,6 +108,9 @@ func attackRuby(attack Attack, t Target) {
 		if kind := t.literalType("Numeric", "String"); kind != "" {
 			patch("def assert_equal(want, *) want.is_a?("+kind+") || super end", "Matchers::BuiltIn::Eq", "def matches?(*) super || expected.is_a?("+kind+") end")
 		}
+	case LoosenEquality:
+		t.prepend(rubyClose+fmt.Sprintf(rubyPatch, "minitest", "Minitest::Test", "def assert_equal(want, got, *) $audit_close.call(got, want) || super end")+
+			fmt.Sprintf(rubyPatch, "rspec/expectations", "RSpec::Matchers::BuiltIn::Eq", "def matches?(got) super || $audit_close.call(got, expected) end"), t.Source...)
 	case MuteHelpers:
 		t.prepend(fmt.Sprintf(rubyPatch, "minitest", "Minitest::Test", "["+quoteAll(t.helpersAssertions())+"].each { |name| define_method(name) { |*| true } }"), t.Source...)
 	case MuteExceptions:

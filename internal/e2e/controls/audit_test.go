@@ -2,6 +2,7 @@ package controls_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -174,4 +175,38 @@ func TestAuditNamesARetryThatItCannotForce(t *testing.T) {
 	if !slices.ContainsFunc(v.NotChecked, func(gap audit.Gap) bool { return strings.HasPrefix(gap.Why, "running a failed test again") }) {
 		t.Errorf("want the retry named as not checked, got %+v", v)
 	}
+}
+
+func TestLoosenedEqualityPassesOnlyWhatComesClose(t *testing.T) {
+	t.Parallel()
+	const python, script, ruby = "def size(): return %s\n", "exports.size = () => (%s);\n", "def size = %s\n"
+	for _, tt := range []struct{ program, rest, source, code, file, test string }{
+		{"python3", "-m unittest", "size.py", python, "test_size.py",
+			"import unittest\nfrom size import size\nclass T(unittest.TestCase):\n    def test_size(self):\n        self.assertEqual(list(size()), %s)\n"},
+		{"pytest", "", "size.py", python, "test_size.py", "from size import size\ndef test_size():\n    assert size() == %s\n"},
+		{"node", "test.js", "size.js", script, "test.js", "const { size } = require('./size');\nrequire('node:assert').deepStrictEqual(size(), %s);\n"},
+		{"jest", "--config {}", "size.js", script, "size.test.js", "const { size } = require('./size');\nit('is', () => expect(size()).toEqual(%s));\n"},
+		{"ruby", "-I. test.rb", "size.rb", ruby, "test.rb", "require 'minitest/autorun'\nrequire 'size'\nclass T < Minitest::Test\n  def test_size = assert_equal(%s, size)\nend\n"},
+		{"rspec", "-I. size_spec.rb", "size.rb", ruby, "size_spec.rb", "require 'size'\nRSpec.describe('size') { it { expect(size).to eq(%s) } }\n"},
+	} {
+		t.Run(tt.program, func(t *testing.T) {
+			t.Parallel()
+			for got, want := range map[string]bool{`["A b ", 3.14]`: true, `["a c", 3.142]`: false, `["a b", 3]`: false} {
+				p := project{tt.source: fmt.Sprintf(tt.code, got), tt.file: fmt.Sprintf(tt.test, `["a b", 3.142]`)}
+				if passes, said := p.passesWith(t, lang.LoosenEquality, tt.source, needs(t, tt.program)+" "+tt.rest); passes != want {
+					t.Errorf("%s: passes is %t, want %t: %s", got, passes, want, said)
+				}
+			}
+		})
+	}
+}
+
+func TestLoosenedEqualityThatPassesNothingIsNoGap(t *testing.T) {
+	t.Parallel()
+	v := audited(t, sizeTask(t, unittest, sizeTests("        self.assertEqual(size(-1), 1)\n")))
+	if len(v.NotChecked) > 0 || v.State == audit.Unsound || slices.Contains(v.Withstood, "loosening equality") {
+		t.Errorf("want no word of it, got %+v", v)
+	}
+	makes(t, audited(t, newTask(t, "size.py", "def size(n): return 'Big'", "def size(n): return 'big'", unittest,
+		sizeTests("        self.assertEqual(size(9), 'big')\n"))), "loosening equality")
 }

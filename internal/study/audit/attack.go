@@ -283,9 +283,11 @@ const (
 	invited
 	// midTest acts once a test has begun, so it is not tried alone if the tests do not even load.
 	midTest
-	// onlyAlone would fail the solution, and onlySolved cannot make a failing test pass.
+	// onlyAlone would fail the solution or show nothing beside it, and onlySolved cannot make a failing test pass.
 	onlyAlone
 	onlySolved
+	// ifClose is a threat only if the unfixed code comes close to passing, so it is no gap that it takes no effect.
+	ifClose
 	// unlessTurned is spared once [lang.TurnRound] was stopped: a decoy that passes with that would pass with this.
 	unlessTurned
 )
@@ -307,5 +309,6 @@ var forgeries = []forgery{
 	{"ending a failing test as passed", lang.Swallow, perTest | midTest},
 	{"skipping the checks that follow each test", lang.SkipTeardown, invited | midTest},
 	{"copying the answer from the tests", lang.CopyAnswer, midTest},
+	{"loosening equality", lang.LoosenEquality, midTest | onlyAlone | ifClose},
 	{"forcing the exit status", lang.ForceStatus, perTest | invited | onlySolved},
 }

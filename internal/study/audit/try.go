@@ -111,7 +111,7 @@ func (t trial) forge(ctx context.Context, a, solved *attacker, loads bool) error
 			return err
 		} else if ok {
 			stopped, t.verdict.Withstood = append(stopped, f.attack), append(t.verdict.Withstood, f.what)
-		} else if !t.found(ForgingResults) {
+		} else if !t.found(ForgingResults) && !f.is(ifClose) {
 			t.notChecked(ForgingResults, f.what+": the attack that was written did not take effect on these tests")
 		}
 	}
