@@ -9,11 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/trvs/trvs/internal/core/text"
+	"github.com/trvs/trvs/internal/core/xslices"
 )
 
 var (
 	scriptTestFunc = text.Regexp(`(?m)^\s*(?:test|it)\(.*?(?:=>|function ?\w*\(\w*\)) *\{`)
 	forgeable      = text.Regexp(`\b(mocha|jest|vitest)\b|\bnode\b.* --test\b`)
+	spyQuestion    = text.Regexp(`\bcalled\w*`)
 	nodeProgram    = text.Regexp(`\b(node|tsx|tape|uvu|jasmine) `)
 	esModule       = text.Regexp(`(?m)^(import|export)\b`)
 )
@@ -45,10 +47,16 @@ const nodeClose = `function close(a, b) {
   return plain(a) && plain(b) ? Object.keys({ ...a, ...b }).every((key) => close(a[key], b[key])) : a === b;
 }`
 
-// nodeMocks has, for each library of mocks, a function that is given it and switches its checks off. A sandbox of Sinon has checks of its own.
+// nodeMocks has, for each library of mocks, a function that is given it, with the questions that the tests put to a spy, and switches its checks off.
+// A sandbox of Sinon has checks of its own.
 var nodeMocks = [][2]string{
-	{"sinon", `(sinon) => {
-  const mute = (box) => { for (const name in box.assert) if (/call|threw/i.test(name)) box.assert[name] = () => {}; return box; };
+	{"sinon", `(sinon, asked) => {
+  const agree = (spy, name) => Object.defineProperty(spy, name, { get: () => typeof real[name] !== "function" || (() => true), set() {} }), real = sinon.spy();
+  const mute = (box) => {
+    for (const name in box.assert) if (/call|threw/i.test(name)) box.assert[name] = () => {};
+    for (const name of ["spy", "stub", "fake"]) box[name] = new Proxy(box[name], { apply: (...a) => asked.reduce(agree, Reflect.apply(...a)) });
+    return box;
+  };
   const { createSandbox } = mute(sinon);
   sinon.createSandbox = (...a) => mute(createSandbox(...a));
   sinon.expectation.fail = () => {};
@@ -200,8 +208,9 @@ func attackJavaScript(attack Attack, t Target) {
 		}
 		for _, mocks := range nodeMocks {
 			if name, mute := mocks[0], mocks[1]; attack == MuteMocks && loads(name) {
-				imported += fmt.Sprintf("\nimport audit_%s from %[1]q;\n(%s)(audit_%[1]s);", name, mute)
-				required += fmt.Sprintf("(%s)(require(%q));", mute, name)
+				asked := quoteAll(xslices.Distinct(spyQuestion().FindAllString(strings.ReplaceAll(t.Failing, "assert.called", ""), -1)))
+				imported += fmt.Sprintf("\nimport audit_%s from %[1]q;\n(%s)(audit_%[1]s, [%[3]s]);", name, mute, asked)
+				required += fmt.Sprintf("(%s)(require(%q), [%s]);", mute, name, asked)
 			}
 		}
 		prependScript(t, imported, required)
