@@ -122,7 +122,7 @@ func (a *attacker) readTests(texts map[string]string) {
 	for _, id := range a.failToPass {
 		maps.Copy(names, set(decoy.Names(id)))
 	}
-	code := testCode{a, texts, map[string]*testFile{}}
+	code := newTestCode(a, texts)
 	var failing, others []place
 	for _, file := range slices.Sorted(maps.Keys(texts)) {
 		var defined []int

@@ -40,6 +40,13 @@ type testCode struct {
 	*attacker
 	texts  map[string]string
 	parsed map[string]*testFile
+	// paths are those of all the project's code, hidden or not.
+	paths []string
+}
+
+func newTestCode(a *attacker, texts map[string]string) testCode {
+	paths := xslices.Distinct(slices.Sorted(maps.Keys(texts)), a.Paths())
+	return testCode{a, texts, map[string]*testFile{}, slices.DeleteFunc(paths, func(file string) bool { return !decoy.IsCode(file) || lang.IsInstalled(file) })}
 }
 
 func (c testCode) file(name string) *testFile {
@@ -77,12 +84,10 @@ func (c testCode) loadedBy(from string) []string {
 	}
 	f.loads = []string{}
 	imported, tests := set(testrole.Imports(from, []byte(c.texts[from]))), set(c.tests)
-	for _, file := range xslices.Distinct(slices.Sorted(maps.Keys(c.texts)), c.Paths()) {
+	for _, file := range c.paths {
 		code, known := c.texts[file]
-		if file == from || len(f.loads) == lang.MaxTargets || !decoy.IsCode(file) || lang.IsInstalled(file) {
-			continue
-		}
-		if !((known || tests[file]) && seesUnasked(from, file)) && !slices.ContainsFunc(testrole.Modules(file), func(m string) bool { return imported[m] }) {
+		loaded := (known || tests[file]) && seesUnasked(from, file) || slices.ContainsFunc(testrole.Modules(file), func(m string) bool { return imported[m] })
+		if !loaded || file == from || len(f.loads) == lang.MaxTargets {
 			continue
 		}
 		if !known {
