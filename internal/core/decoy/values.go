@@ -24,10 +24,15 @@ func (c *Candidates) values(placed []placement) (units []*unit) {
 		if !p.target || slices.ContainsFunc(units, func(u *unit) bool { return u.whole == p.unit }) {
 			continue
 		}
-		own := slices.DeleteFunc(slices.Clone(p.sites), func(x site) bool { return x.certainty != expectation })
+		own := slices.DeleteFunc(slices.Clone(p.sites), func(x site) bool {
+			return x.certainty != expectation && c.helperAdmits(c.sources[x.path()], x.lastArgumentOf) == several
+		})
 		if end, ok := c.ending(p); ok { // that spares a run
 			slices.SortStableFunc(own, func(a, b site) int { return last(!a.ends(end)) - last(!b.ends(end)) })
 		}
+		// No other round changes what a helper is given.
+		helped := func(x site) int { return last(x.certainty != expectation && c.cited.within(x.path(), x.lines)) }
+		slices.SortStableFunc(own, func(a, b site) int { return helped(b) - helped(a) })
 		named, others := c.outputSites(p.unit)
 		outside := slices.Concat(named, p.test.rowSites(c.tests.Seed), c.exampleValues(p.site))
 		if len(own) > 0 {
