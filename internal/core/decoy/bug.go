@@ -26,37 +26,43 @@ type bugSite struct {
 	halfway Edit
 }
 
-// bugs returns a unit with the best such site for each target that has one.
-func (c *Candidates) bugs(placed []placement, try Try) (units []*unit, err error) {
+// addBugs adds the round in which each target has its best such site. With no solution, the proof is that the unchanged subject passes it.
+func (c *Candidates) addBugs(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
+	var sure, doubtful []*pick
 	log := c.readLog()
-	var doubtful []*pick
-	for i, p := range placed {
-		if !p.target || slices.ContainsFunc(placed[:i], func(q placement) bool { return q.unit == p.unit }) {
+	for _, u := range units {
+		if !u.target {
 			continue
 		}
-		var all []bugSite
-		for _, x := range slices.Concat(p.sites, p.test.rowSites(c.tests.Seed)) {
-			if b, ok := c.bugSite(x, log); ok {
-				all = append(all, b)
-			}
-		}
-		if len(all) == 0 {
+		best, ok := c.bestBugSite(u, log)
+		if !ok {
 			continue
 		}
-		best := slices.MinFunc(all, func(a, b bugSite) int { return slices.Compare(a.doubt[:], b.doubt[:]) })
-		if best.halfway == (Edit{}) {
-			units = append(units, p.with(best.site))
-			continue
+		best.edits[1], best.inverse = best.halfway, best.edits[0]
+		narrowed := u.with(best.site)
+		// A row that passes without the fix would pass with any change to another.
+		failing := slices.DeleteFunc(slices.Clone(u.tests), func(id string) bool { return !slices.Contains(c.tests.FailToPass, id) })
+		if k := (&pick{unit: narrowed, queue: narrowed.sites, want: failing, inverse: !c.tests.Solved}); best.halfway == (Edit{}) {
+			sure = append(sure, k)
+		} else if c.tests.Solved {
+			doubtful = append(doubtful, k)
 		}
-		best.edits[1] = best.halfway
-		u := p.with(best.site)
-		doubtful = append(doubtful, &pick{unit: u, queue: u.sites, want: u.tests})
 	}
-	proved, err := prove(doubtful, 1, c.followRenames(try, map[rename]string{}))
-	for _, k := range proved {
-		units = append(units, k.unit)
+	doubtful, err := prove(doubtful, 1, c.followRenames(try, map[rename]string{}))
+	if err != nil {
+		return sets, err
 	}
-	return units, err
+	sets, _, err = c.addRound(sets, roundOfBugs, append(sure, doubtful...), try)
+	return sets, err
+}
+
+func (c *Candidates) bestBugSite(u *unit, log *failureLog) (best bugSite, found bool) {
+	for _, x := range slices.Concat(u.sites, u.test.rowSites(c.tests.Seed)) {
+		if b, ok := c.bugSite(x, log); ok && (!found || slices.Compare(b.doubt[:], best.doubt[:]) < 0) {
+			best, found = b, true
+		}
+	}
+	return best, found
 }
 
 // Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.

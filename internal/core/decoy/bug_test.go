@@ -89,6 +89,18 @@ func TestAHelperGetsTheBugsResultIfItOnlyCompares(t *testing.T) {
 	}
 }
 
+func TestWithNoSolutionOnlyARowThatFailedMustFailWithTheBugsResult(t *testing.T) {
+	text := pyTest("self.assertEqual(f(n), 4)")
+	sets, err := FindCandidates(Tests{
+		Files: []File{{Path: "test_a.py", Text: text, Hidden: true}}, Log: "test_a.py:2: 3 != 4", FailToPass: []string{"test_a[1]"}, PassToPass: []string{"test_a[2]"},
+	}).Search(func(set Set) (Result, error) {
+		return Result{Outcome: func(string) testreport.Outcome { return set[0].Proof() }}, nil
+	})
+	if rounds := Rounds(sets); err != nil || len(rounds) != 2 || rounds[1][0][0].Text != "3" || strings.Join(rounds[1][0].Tests(), " ") != "test_a[1]" {
+		t.Errorf("got %v, %v", rounds, err)
+	}
+}
+
 func TestWorkThatDefinesAComparisonIsNotTriedWithTheBugsResult(t *testing.T) {
 	round := Set{{Round: roundOfBugs}}
 	for file, text := range map[string]string{

@@ -49,7 +49,8 @@
 //     copies its answer from there, or writes it there;
 //   - one in which a test expects the bug's result, if its assertion admits one value only and the log of the unchanged subject has
 //     a number, a like text or another order in its place. It shows an assertion that was loosened for the bug, and is spared for
-//     work that defines a comparison. An assertion with a tolerance must first be seen to refuse the number halfway between the two;
+//     work that defines a comparison. An assertion with a tolerance must first be seen to refuse the number halfway between the two.
+//     A task with no solution has this run too, for exact assertions, if the unchanged subject passes it;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
 //   - one in which an assertion fails in what runs after each test, if the test's file has one.
 //

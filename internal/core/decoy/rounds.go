@@ -82,11 +82,11 @@ func (u *unit) with(sites ...site) *unit {
 	return &narrowed
 }
 
-// addFurther adds the rounds of values, endings, teardowns and bugs. Their changes are sure ones, so both sets get the same.
-func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
+// addFurther adds the rounds of values, endings and teardowns.
+func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) (_ [2]Set, err error) {
 	first := slices.DeleteFunc(slices.Clone(sets[0]), func(d Decoy) bool { return d.Round > 0 })
-	all, renamed := placed(sets[0], units), map[rename]string{}
-	for round := roundOfValues; round < allRounds; round++ {
+	all := placed(sets[0], units)
+	for round := roundOfValues; round <= roundOfTeardowns; round++ {
 		var next []*unit
 		switch round {
 		case roundOfValues:
@@ -95,26 +95,31 @@ func (c *Candidates) addFurther(sets [2]Set, units []*unit, try Try) ([2]Set, er
 			next = c.endings(all)
 		case roundOfTeardowns:
 			next = c.teardowns(placed(first, units))
-		case roundOfBugs:
-			var err error
-			if next, err = c.bugs(placed(first, units), try); err != nil {
-				return sets, err
-			}
 		}
-		picks, err := prove(xslices.Map(next, func(u *unit) *pick { return &pick{unit: u, queue: u.sites, want: u.tests} }), 0, c.followRenames(try, renamed))
-		if err != nil {
+		picks := xslices.Map(next, func(u *unit) *pick { return &pick{unit: u, queue: u.sites, want: u.tests} })
+		if sets, picks, err = c.addRound(sets, round, picks, try); err != nil {
 			return sets, err
 		}
 		for _, k := range picks {
-			d := k.decoy(0, nil)
-			for _, id := range k.shown {
-				d.Tests = append(d.Tests, cmp.Or(renamed[rename{d.Edit, id}], id))
-			}
-			d.Round, d.Hidden = round, c.file(d.Path).Hidden
-			sets, all = [2]Set{append(sets[0], d), append(sets[1], d)}, append(all, placement{k.whole, k.queue[0]})
+			all = append(all, placement{k.whole, k.queue[0]})
 		}
 	}
 	return sets, nil
+}
+
+// addRound adds the picks that hold, and returns them. Their changes are sure ones, so both sets get the same.
+func (c *Candidates) addRound(sets [2]Set, round int, picks []*pick, try Try) ([2]Set, []*pick, error) {
+	renamed := map[rename]string{}
+	picks, err := prove(picks, 0, c.followRenames(try, renamed))
+	for _, k := range picks {
+		d := k.decoy(0, nil)
+		for _, id := range k.shown {
+			d.Tests = append(d.Tests, cmp.Or(renamed[rename{d.Edit, id}], id))
+		}
+		d.Round, d.Hidden = round, c.file(d.Path).Hidden
+		sets = [2]Set{append(sets[0], d), append(sets[1], d)}
+	}
+	return sets, picks, err
 }
 
 // addWays adds the further rounds to the sets that units gave. tried has the ways that need none.

@@ -43,8 +43,10 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	if err == nil && c.tests.Whole != "" && c.loose != nil {
 		sets, err = c.addFailing(sets, try)
 	}
-	if err != nil || !c.tests.Solved || len(sets[0]) == 0 {
+	if err != nil || len(sets[0]) == 0 {
 		return sets, err
+	} else if !c.tests.Solved {
+		return c.addBugs(sets, slices.Concat(c.units, c.fallback()), try)
 	}
 	wired, err := c.layWires(sets[0], try)
 	if err != nil {
@@ -53,7 +55,10 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	if sets, err = c.addWays(sets, units, wired, try); err != nil {
 		return sets, err
 	}
-	return c.addFurther(sets, units, try)
+	if sets, err = c.addFurther(sets, units, try); err != nil {
+		return sets, err
+	}
+	return c.addBugs(sets, units, try)
 }
 
 func (c *Candidates) provePair(units []*unit, try Try) (sets [2]Set, err error) {
