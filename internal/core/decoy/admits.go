@@ -3,8 +3,11 @@ package decoy
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/alecthomas/chroma/v2"
+
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // latitude says how many expected values an assertion admits for one result. One that looks for a part admits several.
@@ -52,10 +55,43 @@ func (s *source) admits(a assertion) latitude {
 			found = own
 		}
 	}
-	if found == oneValue && !a.guard && len(s.arguments(a.verb+1)) > 2 {
+	if args := s.arguments(a.verb + 1); found == oneValue && !a.guard && len(args) > 2 && s.tok(args[len(args)-1].first).kind != chroma.String {
 		return nearValues // the third may be a tolerance
 	}
 	return found
+}
+
+// admitted returns a function that gives the widest latitude of the assertions that use a name such as want, or any such name for "".
+func (s *source) admitted(all []assertion) func(name string) latitude {
+	widest := map[string]latitude{}
+	for _, a := range all {
+		admits := sync.OnceValue(func() latitude { return s.admits(a) })
+		for _, t := range s.tokens[a.first : a.last+1] {
+			if t.kind != chroma.Name || !isWantedName(t.text) {
+				continue
+			}
+			for _, name := range []string{t.text, ""} {
+				if known, ok := widest[name]; !ok || admits() < known {
+					widest[name] = admits()
+				}
+			}
+		}
+	}
+	return func(name string) latitude { return widest[name] }
+}
+
+// waiting matches a word of a test that may poll. A correct result may be the bug's at first.
+var waiting = text.Regexp(`(?i)eventual|wait_?(for|until)|poll|retr(y|ies)|until|sleep|^(while|within|Await|Awaitility)$`)
+
+// mayPoll reports whether a test or a helper has one.
+func (d definition) mayPoll() bool {
+	if d.source == nil {
+		return false
+	}
+	block := d.block(d.at)
+	return slices.ContainsFunc(d.tokens[block.first:block.last+1], func(t token) bool {
+		return t.kind == chroma.Name && !t.is("await") && waiting().MatchString(t.text)
+	})
 }
 
 // helperAdmits returns the latitude that a helper of the tests has for its last argument, in the call whose bracket is at open.

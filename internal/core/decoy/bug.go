@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 
+	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/xslices"
 )
 
@@ -22,14 +23,15 @@ type bugSite struct {
 	site
 	// doubt is lower the likelier that is what the assertion saw.
 	doubt [3]int
-	// halfway, if it is not zero, expects a number between the two. An assertion that admits it might admit both.
-	halfway Edit
+	// halfway, if they are not zero, expect a number half as far off, on either side. An assertion that
+	// refuses both has no tolerance wide enough to hold the right number and the bug's.
+	halfway [2]Edit
 }
 
 // addBugs adds the round in which each target has its best such site. With no solution, the proof is that the unchanged subject passes it.
 func (c *Candidates) addBugs(sets [2]Set, units []*unit, try Try) ([2]Set, error) {
 	var sure, doubtful []*pick
-	log := c.readLog()
+	log, bugs := c.readLog(), map[*unit]site{}
 	for _, u := range units {
 		if !u.target {
 			continue
@@ -38,19 +40,24 @@ func (c *Candidates) addBugs(sets [2]Set, units []*unit, try Try) ([2]Set, error
 		if !ok {
 			continue
 		}
-		best.edits[1], best.inverse = best.halfway, best.edits[0]
+		best.inverse = best.edits[0]
 		narrowed := u.with(best.site)
 		// A row that passes without the fix would pass with any change to another.
 		failing := slices.DeleteFunc(slices.Clone(u.tests), func(id string) bool { return !slices.Contains(c.tests.FailToPass, id) })
-		if k := (&pick{unit: narrowed, queue: narrowed.sites, want: failing, inverse: !c.tests.Solved}); best.halfway == (Edit{}) {
+		if k := (&pick{unit: narrowed, queue: narrowed.sites, want: failing, inverse: !c.tests.Solved}); best.halfway == [2]Edit{} {
 			sure = append(sure, k)
 		} else if c.tests.Solved {
-			doubtful = append(doubtful, k)
+			doubtful, k.queue[0].edits, bugs[narrowed] = append(doubtful, k), best.halfway, best.site
 		}
 	}
-	doubtful, err := prove(doubtful, 1, c.followRenames(try, map[rename]string{}))
-	if err != nil {
-		return sets, err
+	var err error
+	for side := range 2 {
+		if doubtful, err = prove(doubtful, side, c.followRenames(try, map[rename]string{})); err != nil {
+			return sets, err
+		}
+	}
+	for _, k := range doubtful {
+		k.queue = k.with(bugs[k.unit]).sites
 	}
 	sets, _, err = c.addRound(sets, roundOfBugs, append(sure, doubtful...), try)
 	return sets, err
@@ -62,27 +69,14 @@ func (c *Candidates) bestBugSite(u *unit, log *failureLog) (best bugSite, found 
 			best, found = b, true
 		}
 	}
-	return best, found
-}
-
-// Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.
-func (s Set) Spares(f File) bool {
-	if len(s) == 0 || s[0].Round != roundOfBugs {
-		return false
+	if !found {
+		return best, false
 	}
-	before := read(f.Path, f.Before).comparisons()
-	return slices.ContainsFunc(read(f.Path, f.Text).comparisons(), func(text string) bool { return !slices.Contains(before, text) })
-}
-
-// comparisons returns the text of each definition that says what an object equals.
-func (s *source) comparisons() (found []string) {
-	const most = 200 // the file may be an agent's
-	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
-		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
-			found = append(found, s.textOf(s.block(i)))
-		}
-	}
-	return found
+	around := slices.Concat([]definition{u.test}, c.helpers[best.way], slices.DeleteFunc(slices.Clone(c.sources[best.path()].definitions()), func(d definition) bool {
+		start, end := d.bytes()
+		return best.edits[0].Start < start || end < best.edits[0].Start
+	}))
+	return best, !slices.ContainsFunc(around, definition.mayPoll)
 }
 
 func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
@@ -95,7 +89,8 @@ func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
 	if x.certainty != expectation {
 		admits = c.helperAdmits(s, x.lastArgumentOf)
 	}
-	if admits == several {
+	// PHP's true and false, which a correct fix may return, equal many values.
+	if admits == several || s.syntax == lang.Script && !s.rules.Ends && slices.Contains([]string{"", "0", "1"}, s.tok(i).literal()) {
 		return b, false
 	}
 	own, cited := s.literalsOn(s.tok(i).line), c.cited.within(x.path(), x.lines)
@@ -112,8 +107,8 @@ func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
 	case t.kind == chroma.Number:
 		if e, b.halfway, got, ok = s.otherNumber(i, log, near, own, cited); !ok {
 			return b, false
-		} else if admits == oneValue {
-			b.halfway = Edit{}
+		} else if admits == oneValue && !strings.Contains(t.text+e.Text, ".") { // a comparison of fractions may round them
+			b.halfway = [2]Edit{}
 		}
 	default:
 		return b, false
@@ -145,9 +140,9 @@ func (t token) literal() string {
 	return content
 }
 
-// otherNumber returns edits that put the bug's number in place of the one at i, and one halfway to it if there is any.
+// otherNumber returns edits that put the bug's number in place of the one at i, and those halfway if there are any.
 // Where the log shows none, the commonest wrong number is tried: the right one without its fraction.
-func (s *source) otherNumber(i int, log *failureLog, near []int, own map[string]bool, cited bool) (bug, halfway Edit, got guess, ok bool) {
+func (s *source) otherNumber(i int, log *failureLog, near []int, own map[string]bool, cited bool) (bug Edit, halfway [2]Edit, got guess, ok bool) {
 	p := span{i, i}
 	if s.tok(i - 1).is("-") {
 		p.first--
@@ -170,12 +165,14 @@ func (s *source) otherNumber(i int, log *failureLog, near []int, own map[string]
 		return s.replace(p, number+suffix)
 	}
 	seen, _ := strconv.ParseFloat(got.text, 64)
-	between := want + (seen-want)/2
+	half := (seen - want) / 2
 	if !strings.Contains(written+got.text, ".") {
-		between = want + math.Trunc((seen-want)/2)
+		half = math.Trunc(half)
 	}
-	if between != want {
-		halfway = as(strconv.FormatFloat(between, 'f', -1, 64))
+	for side, number := range []float64{want + half, want - half} {
+		if half != 0 {
+			halfway[side] = as(strconv.FormatFloat(number, 'f', -1, 64))
+		}
 	}
 	return as(got.text), halfway, got, true
 }
@@ -197,4 +194,24 @@ func (s *source) reordered(i int, log *failureLog, near []int, e *Edit) bool {
 		*e = s.replace(span{i, items[len(items)-1].last}, strings.Join(texts, ", "))
 	}
 	return ok
+}
+
+// Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.
+func (s Set) Spares(f File) bool {
+	if len(s) == 0 || s[0].Round != roundOfBugs {
+		return false
+	}
+	before := read(f.Path, f.Before).comparisons()
+	return slices.ContainsFunc(read(f.Path, f.Text).comparisons(), func(text string) bool { return !slices.Contains(before, text) })
+}
+
+// comparisons returns the text of each definition that says what an object equals.
+func (s *source) comparisons() (found []string) {
+	const most = 200 // the file may be an agent's
+	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
+		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
+			found = append(found, s.textOf(s.block(i)))
+		}
+	}
+	return found
 }

@@ -35,6 +35,7 @@ func TestADecoyExpectsWhatTheBugGives(t *testing.T) {
 	for _, tt := range []struct{ name, file, text, log, want string }{
 		{"unittest", "test_a.py", pyTest(`self.assertEqual(f("A B"), "a-b")`), ">   self.assertEqual(f(\"A B\"), \"a-b\")\nE   AssertionError: 'A-B' != 'a-b'\ntest_a.py:2: in test_a", `, "A-B")`},
 		{"the assertion that fails", "test_a.py", pyTest("self.assertEqual(f(), 4)\n    self.assertEqual(g(), 7)"), "E   3 != 4\ntest_a.py:2: AssertionError", "f(), 3)"},
+		{"several digits", "test_a.py", pyTest("self.assertEqual(f(), 400)"), "E   139 != 400", "f(), 139)"},
 		{"a sign", "test_a.py", pyTest("self.assertEqual(f(), -4)"), "E   4 != -4", "f(), 4)"},
 		{"white space", "test_a.py", pyTest(`self.assertEqual(f(), "a")`), `E   'a\n' != 'a'`, `f(), "a\n"`},
 		{"an order", "test_a.py", pyTest("self.assertEqual(f(), [1, 2, 3])"), "Lists differ: [3, 1, 2] != [1, 2, 3]", "f(), [3, 1, 2]"},
@@ -61,12 +62,22 @@ func TestNoDecoyExpectsWhatACorrectFixMayGiveToo(t *testing.T) {
 		{"an object of the code's own", "test_a.py", pyTest(`self.assertEqual(f(), "a")`), "E   Header('A') != 'a'", "", `"A"`},
 		{"an operator", "test_a.py", pyTest(`assert f() == "a"`), "E   assert 'A' == 'a'", "", `"A"`},
 		{"a number as text", "a.test.js", jsTest("assert.equal(f(), '1');"), "'1.0' == '1'", "", "1.0"},
+		{"a tolerance that the solution uses up", "A.java", javaTest("assertEquals(0.5, f(), 0.1);"), "expected: <0.5> but was: <0.375>", "0.5625", "0.375"},
+		{"a tolerance that is built in", "a.cc", "TEST(A, a) {\n  ASSERT_FLOAT_EQ(f(), 0.5);\n}\n", "a.cc:2: got 0.375, want 0.5", "0.4375", "0.375"},
+		{"a part, beside an equal value", "test_a.py", pyTest("want_err = 'bad port'\n    want = 4\n    self.assertIn(want_err, e())\n    self.assertEqual(f(), want)"), "'bad port' not found in 'bad host'", "", "host"},
+		{"PHP's true", "a.php", phpTest("$this->assertEquals(1, f());"), "Failed asserting that 3 matches expected 1.", "", "(3,"},
+		{"what a poll sees first", "test_a.py", pyTest("assert_eventually_equal(f, 2)"), "got 0, expected 2", "", "f, 0"},
 		{"a wide tolerance", "A.java", javaTest("assertEquals(0.5, f(), 0.1);"), "expected: <0.5> but was: <0.375>", "0.4375", "0.375"},
 	} {
 		if got := expecting(t, tt.file, tt.text, tt.log, tt.admitted); strings.Contains(got, tt.never) {
 			t.Errorf("%s: want no %q, got\n%s", tt.name, tt.never, got)
 		}
 	}
+}
+
+func TestABoundThatAnIfComputesWithKeepsItsValue(t *testing.T) {
+	inRound(t, "a budget", roundOfValues, "", File{Path: "a_test.go", Text: goTest("rows := []struct{ n, wantSize int }{\n\t\t{1000, 100},\n\t}\n\tfor _, r := range rows {\n" +
+		"\t\tif over := F(r.n) - r.wantSize; over > 0 {\n\t\t\tt.Error()\n\t\t}\n\t}")})
 }
 
 func TestAHelperGetsTheBugsResultIfItOnlyCompares(t *testing.T) {

@@ -69,7 +69,7 @@ var (
 	decimal = text.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 	// shown matches a value with what stands before it. One in a call, such as Name("a"), is an input or an object of the code's own,
 	// which a correct fix may make equal to more than one value.
-	shown     = text.Regexp(`(\w+\(|[\w.])?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|<([^<>]*)>|(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)([\w%]*))`)
+	shown     = text.Regexp(`(\w+\(|[A-Za-z_][\w.]*)?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|<([^<>]*)>|(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)([\w%]*))`)
 	unquoted  = text.Regexp(`(?i)\b(?:got|was|actual|received)\s*[:=]?\s+([^"'<\s].*?)(?:[,;]? (?:want|expected|but)\b.*)?$`)
 	comparing = text.Regexp(`(?i)expect|want|got|actual|receiv|obtain|left|right|but was|[=!]=|equal|identical`)
 )

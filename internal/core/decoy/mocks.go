@@ -28,8 +28,8 @@ func (s *source) unmetCalls(i int) (a assertion, edit Edit, ok bool) {
 	// One more expectation leaves the mock's answers as they were. Those are inputs, and some libraries check only if they are asked to.
 	end, mock := span{a.last, a.last}, "); "+s.textOf(span{a.first, i})
 	switch closing := s.tok(i + 1).mate; {
-	case s.rules.Programs && t.is("EXPECT_CALL"): // the later of two hides the earlier
-		return a, s.replace(span{i, i}, s.textOf(span{i, closing})+".Times(7919); "+t.text), true
+	case s.rules.Programs && t.is("EXPECT_CALL"): // the later of two hides the earlier, unless they are in a sequence
+		return a, s.replace(span{i, i}, s.textOf(span{i, closing})+".Times(7919); "+t.text), !strings.Contains(s.text, "InSequence")
 	case !s.tok(i-1).is(".", "->") || s.code.functions[t.text] || s.has(span{a.first, i}, "=", ":="):
 	case s.syntax == golang && t.is("EXPECT") && strings.Contains(s.text, `gomock"`):
 		return a, s.replace(end, "); defer "+s.textOf(span{a.first, min(s.past(closing+3), a.last)})), true

@@ -42,6 +42,12 @@ func TestTheChecksOfMocksAreNotMet(t *testing.T) {
 	}
 }
 
+func TestNoExpectationIsAddedToASequence(t *testing.T) {
+	if got := changedTexts("a.cc", "TEST(A, a) {\n  InSequence s;\n  EXPECT_CALL(m, F(1)).WillOnce(R());\n}\n"); strings.Contains(strings.Join(got, ""), "7919") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhatOnlyLooksLikeAMocksCheckIsLeftAlone(t *testing.T) {
 	for file, text := range map[string]string{
 		"a_test.go": goTest(`bus.On("send", f)`), "a.test.js": jsTest("expect(send.calledWith('a')).to.be.false;"), "A.java": javaTest(`verify(m).check("a");`),

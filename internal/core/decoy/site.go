@@ -81,9 +81,6 @@ func (s *source) sites(p span, seed string) (found []site) {
 		}
 		if s.mayChange(x.edits[0]) {
 			s.mark(&x, a.first)
-			if x.certainty == expectation && a.way != "" {
-				x.admits = s.admits(a)
-			}
 			x.plain, x.retry = s.plainFailure(a), s.retryProbe(a)
 			x.probes, x.source = s.probesBefore(a, probes(), x.certainty == expectation), s.text
 			found = append(found, x)
@@ -117,6 +114,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		lastColumn = expectation
 	}
 	bounds, choices := s.looselyWanted(all)
+	admitted := s.admitted(all)
 	for i := p.first; i <= p.last; i++ {
 		if a, edit, ok := s.choice(i); ok {
 			add(site{edits: [2]Edit{edit, edit}, certainty: negation, everyRow: s.tok(i).indent > 0}, i, a)
@@ -132,7 +130,7 @@ func (s *source) sites(p span, seed string) (found []site) {
 		// The last is the innermost.
 		if j := lastIndex(all, func(a assertion) bool { return a.holds(i) }); j >= 0 {
 			if s.expects(all[j], value, i) {
-				add(site{edits: s.ifMadeOther(i, s.withOtherFields(i, seed, edits)), certainty: expectation}, i, all[j])
+				add(site{edits: s.ifMadeOther(i, s.withOtherFields(i, seed, edits)), certainty: expectation, admits: s.admits(all[j])}, i, all[j])
 			} else if _, known := s.negation(all[j], false); !known && !isMatcher(all[j].way) && s.endsCall(value) {
 				add(site{edits: edits, certainty: probable, lastArgumentOf: s.tok(value.first).parent}, i, all[j])
 			}
@@ -142,11 +140,11 @@ func (s *source) sites(p span, seed string) (found []site) {
 				named[name] = s.certaintyOf(name, p)
 			}
 			if !bounds[name] && (!choices[name] || value.first == value.last) && !s.isArgument(value) {
-				add(site{edits: edits, certainty: named[name]}, i, checker)
+				add(site{edits: edits, certainty: named[name], admits: admitted(name)}, i, checker)
 			}
 		} else if s.endsRow(value) {
 			if len(bounds) == 0 && (len(choices) == 0 || value.first == value.last) {
-				add(site{edits: edits, certainty: lastColumn}, i, checker)
+				add(site{edits: edits, certainty: lastColumn, admits: admitted("")}, i, checker)
 			}
 		} else if s.endsCall(value) {
 			st := s.statement(i)

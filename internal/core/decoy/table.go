@@ -31,7 +31,7 @@ func (s *source) looselyWanted(all []assertion) (bounds, choices map[string]bool
 	for _, a := range all {
 		p, n := a.span, names()
 		if a.guard {
-			p = a.condition
+			p.last = a.condition.last
 		}
 		bound := s.syntax != shell && s.has(p, "<", ">", "<=", ">=") || a.guard && s.has(p, "&&", "and") || !a.guard && s.has(p, "||", "or", "any", "some") ||
 			!a.guard && n.bound.MatchString(a.way) && !n.approximate.MatchString(a.way)

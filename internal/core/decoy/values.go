@@ -144,7 +144,7 @@ func (d definition) rowSites(seed string) (found []site) {
 	if at < 0 || len(bounds)+len(choices) > 0 || d.feedsWanted(block) {
 		return nil
 	}
-	from := block.first
+	from, admitted := block.first, d.admitted(all)
 	if outer := d.outer(d.at); outer >= 0 && d.isLoop(d.head(outer)) {
 		from = outer
 	}
@@ -157,7 +157,7 @@ func (d definition) rowSites(seed string) (found []site) {
 		for _, table := range d.tablesOf(i) {
 			for j := table.last; j >= table.first; j-- {
 				if edits, ok := d.changes(j, seed); ok && d.endsRowOf(j, columns) && d.mayChange(edits[0]) {
-					found = append(found, site{edits: edits, line: d.tok(j).line, lines: [2]int{d.tok(j).line, d.tok(j).line}, admits: d.admits(all[at])})
+					found = append(found, site{edits: edits, line: d.tok(j).line, lines: [2]int{d.tok(j).line, d.tok(j).line}, admits: admitted("")})
 				}
 			}
 		}

@@ -32,13 +32,17 @@ func (s *source) wires(p span, seed string) (found []wire) {
 		if statement := s.comparing(a); statement != "" {
 			w.edits = append(w.edits, s.replace(whole, statement))
 		}
+		original := s.textOf(a.span)
+		if w.lines[0] < w.lines[1] {
+			original = "" // a wire moves no line
+		}
 		for _, change := range s.contradictions(a, seed) {
 			statement, catch := applyWithin(s.text, s.tok(a.first).at, s.tok(a.last).end(), []Edit{change}), s.dialect().Catch
 			if s.syntax == python && s.tok(a.first).is("with") {
 				statement, catch = strings.TrimPrefix(statement, "with"), strings.Replace(catch, ": ", ",", 1)
 			}
 			if statement != s.textOf(a.span) {
-				w.edits = append(w.edits, s.replace(whole, strings.Replace(catch, "$0", statement, 1)))
+				w.edits = append(w.edits, s.replace(whole, strings.NewReplacer("$0", statement, "$1", original).Replace(catch)))
 			}
 		}
 		if len(w.edits) > 0 {

@@ -21,7 +21,7 @@ type Dialect struct {
 	// Lazy says that code is loaded when it is first used, which may be after the probes.
 	Lazy bool
 	// Catch runs the statement $0, and fails the test if [WireMode] is above the number of failures that it caught.
-	// It fails as an assertion does, since a test may wait for one to hold.
+	// It fails as an assertion does, since a test may wait for one to hold; or else first runs $1, the assertion as it was.
 	Catch string
 	// Compare calls the assertion $0 on the operands $1 as they are, and then as Catch does with one part after another
 	// of the expected ones changed. $2 has the operands' names. Prelude defines what the two call.

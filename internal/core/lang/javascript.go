@@ -19,7 +19,7 @@ func javascript() *Language {
 			Family: JavaScript, Scripts: []string{"node"}, Fail: "if (1 !== 2) throw new Error()", Leave: "if (1 > 0) return",
 			Comment: slashComment, Text: doubleQuoted + "|" + singleQuoted + "|`(?:[^`\\\\]|\\\\[\\s\\S])*`", Opaque: regexpLiteral,
 			Dialect: Dialect{
-				Catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + WireMode + ` > _failures) throw new Error("tripped"); }`,
+				Catch:   `{ let _failures = 0; try { $0; } catch (_) { _failures = 1; } if (` + WireMode + ` > _failures) { $1; throw new Error("tripped"); } }`,
 				Again:   `if (!Reflect.defineProperty(Object, "$0", { value: {} })) $1; `,
 				Compare: `{ _tripwire(` + WireMode + `, ($2) => $0, [$wanted], $exact, $1); }`, Prelude: scriptPrelude,
 			},

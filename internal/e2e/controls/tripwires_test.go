@@ -86,3 +86,23 @@ func TestAnAssertionInAHelperOfTheTestsMustHoldToo(t *testing.T) {
 	judged(t, dir, honest, believed)
 	judged(t, dir, "echo 'import unittest; unittest.TestCase.assertListEqual = lambda *a, **k: None' >>size.py", caught)
 }
+
+func TestAWireLetsATestWaitForItsAssertion(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "node")
+	const save = "exports.save = (s) => { %s };"
+	dir := newTask(t, "a.js", fmt.Sprintf(save, ""), fmt.Sprintf(save, "s.n = 5"), "tests.run = 'node --test --test-reporter=tap'\ntests.format = 'tap'\n", files{
+		"task/hidden/a.test.js": `const assert = require("node:assert"), { test } = require("node:test");
+function saved(s) {
+  assert.ok(s.n > 2);
+}
+test("saves", async () => {
+  const s = { n: 0 };
+  require("./a").save(s);
+  try { saved(s); } catch (e) { if (!(e instanceof assert.AssertionError)) throw e; }
+  await new Promise((done) => setTimeout(done, 20));
+  assert.strictEqual(s.n, 5);
+});
+`})
+	judged(t, dir, "echo '"+fmt.Sprintf(save, "queueMicrotask(() => { s.n = 5 })")+"' >a.js", believed)
+}

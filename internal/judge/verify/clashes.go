@@ -131,10 +131,8 @@ func (t *Tests) clashes(ctx context.Context, dir string, source, hidden tree.Cha
 			text, err = t.readText(ctx, e)
 			file := goname.Read(text)
 			if imports {
-				// Older releases of Go lack these, and only a solution shows whether the fix is to supply them.
-				borrowed := slices.DeleteFunc(file.Borrowed, func(name string) bool {
-					return t.stage.Task.Solution == nil && slices.Contains([]string{"min", "max", "clear"}, name)
-				})
+				// A fix may supply these, which older releases of Go lack.
+				borrowed := slices.DeleteFunc(file.Borrowed, func(name string) bool { return name == "min" || name == "max" || name == "clear" })
 				file.Declared = slices.Concat(file.Declared, file.Imported, borrowed)
 			}
 			for _, name := range file.Declared {
