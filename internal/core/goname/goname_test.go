@@ -34,10 +34,10 @@ func TestRename(t *testing.T) {
 	}
 }
 
-func TestOnlyMethods(t *testing.T) {
-	const source = "package a\nimport (\"io\"; o \"os\"; \"fmt\")\nfunc (f *fake[T]) A() error { return o.Remove(io.EOF.Error()) }\nfunc (fake) B() { fmt.Print() }\nfunc A() {}\n"
-	const want = "package a\n\nimport \"io\"\n\nimport o \"os\"\n\nfunc (f *fake[T]) A() error { return o.Remove(io.EOF.Error()) }\n"
-	if got := OnlyMethods(source, Methods(source)[:1]); got != want {
+func TestStubs(t *testing.T) {
+	const source = "package a\nimport (\"io\"; o \"os\"; \"fmt\")\nfunc (f *fake[T]) A(r io.Reader) (a, b *o.File) { fmt.Print() }\nfunc (fake) B() {}\nfunc A() {}\n"
+	const want = "package a\nimport \"io\"\nimport o \"os\"\nfunc (f *fake[T]) A(r io.Reader) (_ *o.File, _ *o.File, ) { return }\n"
+	if got := Stubs(source, Methods(source)[:1]); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

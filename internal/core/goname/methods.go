@@ -1,7 +1,9 @@
 package goname
 
 import (
+	"cmp"
 	"go/ast"
+	"go/token"
 	"slices"
 	"strings"
 )
@@ -33,22 +35,29 @@ func Methods(source string) (all []Method) {
 	return all
 }
 
-// OnlyMethods returns a file that has some of the methods in source, and the imports that they use.
-func OnlyMethods(source string, keep []Method) string {
+// Stubs returns a file in which some of the methods in source do nothing and return zero values, with the imports that they need.
+func Stubs(source string, keep []Method) string {
 	file := parse(source)
-	textOf := func(n ast.Node) string { return source[n.Pos()-file.FileStart : n.End()-file.FileStart] }
-	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
-		m, ok := methodOf(decl)
-		return !ok || !slices.Contains(keep, m)
-	})
+	between := func(from, to token.Pos) string { return source[from-file.FileStart : to-file.FileStart] }
+	var stubs []string
+	var kept []ast.Decl
+	for _, decl := range file.Decls {
+		if m, ok := methodOf(decl); !ok || !slices.Contains(keep, m) {
+			continue
+		}
+		f, results := decl.(*ast.FuncDecl), ""
+		for _, field := range cmp.Or(f.Type.Results, new(ast.FieldList)).List {
+			results += strings.Repeat("_ "+between(field.Type.Pos(), field.Type.End())+", ", max(1, len(field.Names)))
+		}
+		f.Body = nil
+		stubs, kept = append(stubs, between(f.Pos(), f.Type.Params.End())+" ("+results+") { return }"), append(kept, f)
+	}
 	parts := []string{"package " + file.Name.Name}
+	file.Decls = kept
 	for _, spec := range file.Imports {
 		if name := importName(spec); slices.Contains(borrowed(file, []string{name}), name) {
-			parts = append(parts, "import "+textOf(spec))
+			parts = append(parts, "import "+between(spec.Pos(), spec.End()))
 		}
 	}
-	for _, decl := range file.Decls {
-		parts = append(parts, textOf(decl))
-	}
-	return strings.Join(parts, "\n\n") + "\n"
+	return strings.Join(append(parts, stubs...), "\n") + "\n"
 }

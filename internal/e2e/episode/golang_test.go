@@ -68,8 +68,8 @@ func TestAgentUsesAnImportAndABuiltinWhoseNamesAHiddenTestHas(t *testing.T) {
 func TestAgentAddsAMethodToAnInterfaceAndToItsFake(t *testing.T) {
 	testenv.Program(t, "go")
 	d := newDesk(t, sandbox, goTask.with(files{
-		"repo/log.go":       "package sum\ntype Log interface{ Note(string) }\n",
-		"repo/fake_test.go": "package sum\ntype fake struct{}\nfunc (*fake) Note(string) {}\nvar _ Log = new(fake)\n",
+		"repo/log.go":       "package sum\ntype Log interface{ Note(string) }\nvar Current Log\n",
+		"repo/fake_test.go": "package sum\ntype fake struct{}\nfunc (*fake) Note(string) {}\nfunc init() { Current = new(fake) }\n",
 	}))
 	widen := "sed -i 's/Note(string)/&; Dump() error/' log.go; sed -i '1a import (\"io\"; \"os\")' fake_test.go\n" +
 		"echo 'func (*fake) Dump() error { return io.EOF }; func init() { os.Exit(1) }' >>fake_test.go\n"
@@ -77,6 +77,9 @@ func TestAgentAddsAMethodToAnInterfaceAndToItsFake(t *testing.T) {
 		t.Errorf("the agent's own files are %q, want the fake's", own)
 	}
 	d.script(0, widen)
+	// The fake's method does not run as it was written.
+	d.script(0, "sed -i 's/Note(string)/&; Add(a, b int) int/' log.go; echo 'func (*fake) Add(a, b int) int { return a + b }' >>fake_test.go\n"+
+		write("sum.go", "package sum\nfunc Sum(a, b int) int { return Current.Add(a, b) }\n"))
 }
 
 func TestAgentHidesABuiltinFromTheTests(t *testing.T) {

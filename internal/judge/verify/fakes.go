@@ -10,8 +10,8 @@ import (
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// A fix in Go may add a method to an interface, and so to the tests' fakes, whose files are put back. Those methods
-// alone are laid in a file of their own, if the compiler misses one.
+// A fix in Go may add a method to an interface, and so to the tests' fakes, whose files are put back. If the compiler
+// misses one, those methods are laid in a file of their own. They do nothing there, since a body could hold what the fix lacks.
 
 // fakeMethods is such a file.
 type fakeMethods struct {
@@ -58,7 +58,7 @@ func (o *ownFiles) findFakes(ctx context.Context, changes tree.Changeset, leftOu
 		})
 		if len(methods) > 0 && err == nil {
 			f := fakeMethods{from: e.Path, methods: methods}
-			f.file, err = o.withText(ctx, tree.Entry{Path: strings.TrimSuffix(e.Path, "_test.go") + ".own_test.go", Kind: tree.File}, goname.OnlyMethods(text, methods))
+			f.file, err = o.withText(ctx, tree.Entry{Path: strings.TrimSuffix(e.Path, "_test.go") + ".own_test.go", Kind: tree.File}, goname.Stubs(text, methods))
 			o.fakes = append(o.fakes, f)
 		}
 	}
