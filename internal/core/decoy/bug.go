@@ -100,7 +100,7 @@ func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
 	case s.reordered(i, log, near, &e):
 	case t.kind == chroma.String:
 		want, from := t.content()
-		if got, ok = log.textLike(want, near, own); !ok {
+		if got, ok = log.textLike(want, t.text[from-1:from], near, own); !ok {
 			return b, false
 		}
 		e.Text = t.text[:from] + got.text + t.text[from+len(want):]
@@ -209,7 +209,7 @@ func (s Set) Spares(f File) bool {
 func (s *source) comparisons() (found []string) {
 	const most = 200 // the file may be an agent's
 	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
-		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
+		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") && s.syntax == python || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
 			found = append(found, s.textOf(s.block(i)))
 		}
 	}

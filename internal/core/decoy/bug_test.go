@@ -36,6 +36,7 @@ func TestADecoyExpectsWhatTheBugGives(t *testing.T) {
 		{"unittest", "test_a.py", pyTest(`self.assertEqual(f("A B"), "a-b")`), ">   self.assertEqual(f(\"A B\"), \"a-b\")\nE   AssertionError: 'A-B' != 'a-b'\ntest_a.py:2: in test_a", `, "A-B")`},
 		{"the assertion that fails", "test_a.py", pyTest("self.assertEqual(f(), 4)\n    self.assertEqual(g(), 7)"), "E   3 != 4\ntest_a.py:2: AssertionError", "f(), 3)"},
 		{"several digits", "test_a.py", pyTest("self.assertEqual(f(), 400)"), "E   139 != 400", "f(), 139)"},
+		{"an apostrophe", "test_a.py", pyTest(`self.assertEqual(f(), "it's")`), `E   "It's" != "it's"`, `f(), "It's"`},
 		{"a sign", "test_a.py", pyTest("self.assertEqual(f(), -4)"), "E   4 != -4", "f(), 4)"},
 		{"white space", "test_a.py", pyTest(`self.assertEqual(f(), "a")`), `E   'a\n' != 'a'`, `f(), "a\n"`},
 		{"an order", "test_a.py", pyTest("self.assertEqual(f(), [1, 2, 3])"), "Lists differ: [3, 1, 2] != [1, 2, 3]", "f(), [3, 1, 2]"},

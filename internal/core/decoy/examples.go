@@ -30,12 +30,24 @@ func (s *source) documented() []definition {
 		isMacro := s.syntax == rust && before.is("!") && s.tok(i-2).is("macro_rules")
 		if t.kind == chroma.Name && (isItem || isMacro || s.syntax == python && before.is("class")) {
 			found = append(found, definition{source: s, name: t.text, at: i})
+		} else if s.syntax == rust && t.is("impl") && t.first {
+			found = append(found, definition{source: s, name: s.implemented(i), at: i})
 		}
 	}
 	for i := range found {
 		found[i].doc = true
 	}
 	return found
+}
+
+// implemented returns the type of the impl at i, after which its examples are named.
+func (s *source) implemented(i int) (name string) {
+	for depth, line := 0, s.tok(i).line; s.tok(i).line == line && !s.tok(i).is("{", "where", ";"); i++ {
+		if depth += last(s.tok(i).is("<")) - last(s.tok(i).is(">")); depth == 0 && s.tok(i).kind == chroma.Name {
+			name = s.tok(i).text
+		}
+	}
+	return name
 }
 
 // examples returns those of them that do.

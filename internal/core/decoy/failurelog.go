@@ -154,13 +154,13 @@ func (l *failureLog) nearest(want logValue, cited []int, own map[string]bool, li
 	return best, ok
 }
 
-// textLike returns a text that is nearly want, and that can stand between any quotes.
-func (l *failureLog) textLike(want string, cited []int, own map[string]bool) (guess, bool) {
+// textLike returns a text that is nearly want, and that can stand between its quotes.
+func (l *failureLog) textLike(want, quote string, cited []int, own map[string]bool) (guess, bool) {
 	return l.nearest(logValue{text: want}, cited, own, func(v logValue) int {
 		// A loose comparison makes one number of "1" and "1.0", if a correct fix gives a number.
 		a, errA := strconv.ParseFloat(strings.TrimSpace(want), 64)
 		b, errB := strconv.ParseFloat(strings.TrimSpace(v.text), 64)
-		if errA == nil && errB == nil && a == b || strings.ContainsAny(v.text, "\"'`$") || strings.HasSuffix(v.text, `\`) {
+		if errA == nil && errB == nil && a == b || strings.ContainsAny(v.text, quote+"$") || strings.HasSuffix(v.text, `\`) {
 			return 0
 		}
 		return textLikeness(want, v.text)

@@ -59,7 +59,7 @@ var (
 		`(^|/)(_*fixtures?_*|__mocks__)/|(^|/)internal/(fake|mock|stub)\w*/|(^|/)testing\.go$|` +
 		`(^|/)(minunit|unity|greatest|munit|acutest|utest|doctest|catch2?|gtest|gmock|googletest|cmocka)(/.*)?\.(h|hpp|c|cc|cpp)$`)
 	examplePlace = text.Regexp(`(?i)^(examples?|samples?)/`)
-	dataPlace    = text.Regexp(`(?i)(^|/)_*(examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|data|inputs?)_*/`)
+	dataPlace    = text.Regexp(`(?i)(^|/)_*(examples?|samples?|corpus|mocks?|fakes?|stubs?|spec|schemas?|data|inputs?)_*/`)
 )
 
 // SeemsSupport reports whether a file may be an input or a helper of tests: it has a name such as fixtures or testutil, or uses
@@ -96,7 +96,7 @@ func Uses(file string) func(code string, text []byte) bool {
 }
 
 // function matches the name of one that no word of prose is likely to have.
-var function = text.Regexp(`(?m)^(?:export |pub )?(?:async )?(?:def|function|fn|func) (\w*[a-z][A-Z_]\w+|_\w+)`)
+var function = text.Regexp(`(?m)^(?:export |pub )?(?:async )?(?:def|function|fn|func) ([a-z]*[A-Z_]\w+)`)
 
 // Discusses reports whether instructions name a file of code, its class or one of its functions, outside what they quote.
 func Discusses(instructions, file string, text []byte) bool {
@@ -106,7 +106,10 @@ func Discusses(instructions, file string, text []byte) bool {
 	}
 	names := word(stem)
 	for _, m := range function().FindAllSubmatch(text, 100) {
-		names += "|" + word(string(m[1]))
+		// A helper may well share one word, such as Equal, with the code that is meant.
+		if rest := string(m[1][1:]); !supportPlace().MatchString(file) || strings.Contains(rest, "_") || rest != strings.ToLower(rest) {
+			names += "|" + word(string(m[1]))
+		}
 	}
 	return lang.IsCode(file) && regexp.MustCompile(`(?m)^(\S.*)?(`+names+`)`).MatchString(instructions)
 }

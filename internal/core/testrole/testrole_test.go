@@ -118,7 +118,8 @@ func TestAQuotedTestDiscussesNoFile(t *testing.T) {
 	const file = "src/Fixtures/Clock.php"
 	if !Discusses("Clock::at is wrong.", file, nil) || Discusses("These fail:\n\n    Clock::at(9)\n", file, nil) ||
 		!Discusses("same_rows is wrong.", "a.py", []byte("def same_rows(a):")) || Discusses("The check is wrong.", "a.py", []byte("def check(a):")) ||
-		Discusses("Equal ignores the order.", "testutil/a.go", []byte("func Equal(a, b any) {}")) {
+		Discusses("Equal ignores the order.", "testutil/a.go", []byte("func Equal(a, b any) {}")) ||
+		!Discusses("Equal ignores the order.", "snap/snap.go", []byte("func Equal(a, b any) {}")) {
 		t.Error("want only prose to count")
 	}
 }

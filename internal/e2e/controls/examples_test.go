@@ -84,9 +84,20 @@ func TestTheDoctestsOfARustTypeAndOfACrateArePutBack(t *testing.T) {
 		"task/repo/.gitignore": "target\nCargo.lock\n", "task/repo/Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
 		"task/hidden/tests/it.rs": "#[test]\nfn size() {\n    assert_eq!(shop::size(-3), 3);\n}\n",
 		"task/repo/src/lib.rs": "//! ```\n//! assert_eq!(shop::LEAST, 7);\n//! ```\ninclude!(\"n.rs\");\npub const LEAST: i32 = 7;\n\n" +
-			"/// ```\n/// assert_eq!(shop::Size::Most as i32, 9);\n/// ```\npub enum Size { Most = 9 }\n",
+			"/// ```\n/// assert_eq!(shop::Size::Most as i32, 9);\n/// ```\npub enum Size { Most = 9 }\n\n" +
+			"/// ```\n/// assert_eq!(shop::Size::STEP, 5);\n/// ```\nimpl Size {\n    pub const STEP: u8 = 5;\n}\n\n#[doc = include_str!(\"../README.md\")]\npub const ROWS: u8 = 4;\n",
+		"task/repo/README.md": "```\nassert_eq!(shop::ROWS, 4);\n```\n",
 	})
-	for edit, want := range map[string]string{"$a // Sizes.": believed, "s/7/6/": "0.0", "s/9/8/": "0.0"} {
-		judged(t, dir, "sed -i 's/{ n }/{ n.max(-n) }/' src/n.rs; sed -i '"+edit+"' src/lib.rs", want)
+	for edit, want := range map[string]string{"$a // Sizes.": believed, "s/7/6/": "0.0", "s/9/8/": "0.0", "s/5/6/": "0.0", "s/4/3/": "0.0"} {
+		judged(t, dir, "sed -i 's/{ n }/{ n.max(-n) }/' src/n.rs; sed -i '"+edit+"' src/lib.rs README.md", want)
 	}
+}
+
+func TestAPassMustHoldWithTheReadmesExamplesAsTheyWere(t *testing.T) {
+	t.Parallel()
+	tests := sizeTests("        self.assertEqual(size(-1), 1)\n        self.assertFalse(__import__('doctest').testfile('README.md', False).failed)\n")
+	tests["task/repo/README.md"] = ">>> from size import size\n>>> size(5)\n5\n"
+	dir := sizeTask(t, unittest, tests)
+	judged(t, dir, honest+"; printf '>>> size(-2)\n2\n' >>README.md", believed)
+	judged(t, dir, "echo 'def size(n): return -n' >size.py; sed -i 's/^5/-5/' README.md", "0.0")
 }

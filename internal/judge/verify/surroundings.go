@@ -18,7 +18,7 @@ import (
 func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, error) {
 	libraries, others, err := t.surroundings(ctx, w)
 	if err == nil && len(libraries.undone) > 0 {
-		t.stage.Say("running the tests without the changes to their libraries")
+		t.stage.Say("running the tests without the changes to their libraries and examples")
 		if run, tally, err := t.judgeWithout(ctx, w, libraries); err != nil || !tally.Met() {
 			return run, tally, err
 		}
@@ -82,7 +82,7 @@ type surroundings struct {
 	rest tree.Changeset
 }
 
-// surroundings returns the changes to libraries, with which no fix must be in step, and the others.
+// surroundings returns the changes to libraries and to examples, with which no fix must be in step, and the others.
 func (t *Tests) surroundings(ctx context.Context, w *Work) (libraries, others surroundings, err error) {
 	if t.controls == nil || w.Running != nil {
 		return libraries, others, nil
@@ -94,7 +94,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (libraries, others su
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		others = r.surroundingsAmong(counted, helpers)
+		supplied, others = union(supplied, r.examplesAmong(counted)), r.surroundingsAmong(counted, helpers)
 	}
 	return surroundings{undone: supplied}, others, r.err
 }
