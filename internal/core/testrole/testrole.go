@@ -111,7 +111,12 @@ func Discusses(instructions, file string, text []byte) bool {
 			names += "|" + word(string(m[1]))
 		}
 	}
-	return lang.IsCode(file) && regexp.MustCompile(`(?m)^(\S.*)?(`+names+`)`).MatchString(instructions)
+	return lang.IsCode(file) && Asks(instructions, names)
+}
+
+// Asks reports whether instructions match a pattern outside what they quote.
+func Asks(instructions, pattern string) bool {
+	return regexp.MustCompile(`(?m)^(\S.*)?(` + pattern + `)`).MatchString(instructions)
 }
 
 func word(name string) string { return `\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "?")) + `\b` }

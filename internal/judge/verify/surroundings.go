@@ -110,15 +110,20 @@ func (r *roles) surroundingsAmong(counted tree.Changeset, helpers []string) (fou
 	if len(support) > 0 && solves(r.seemsSupport) {
 		support = nil
 	}
+	split := func(e tree.Entry, parts func(text string) [][]int) {
+		only, rest := r.splitSettings(e, parts)
+		found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
+	}
 	for _, e := range counted {
-		switch {
+		switch constants := r.testsConstants(e, solution); {
 		case indexOf(support, e.Path) >= 0 || has(helpers, e.Path):
 			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
 		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {
 			return lang.HoldsTestSettings(e.Path) && lang.HoldsTestSettings(fix.Path) || r.changesSettings(fix)
 		}):
-			only, rest := r.splitSettings(e)
-			found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
+			split(e, func(text string) [][]int { return lang.TestSettingsIn(e.Path, text) })
+		case len(constants) > 0:
+			split(e, linesOf(constants))
 		case r.sealed(e.Path).Kind == tree.Gone && (!lang.IsCode(e.Path) || r.liesAmong(support, e.Path)):
 			found.alone = append(found.alone, e)
 		}
@@ -142,8 +147,8 @@ func (r *roles) changesSettings(e tree.Entry) bool {
 	return (after != "" || e.Size == 0) && lang.ChangesTestSettings(e.Path, before, after)
 }
 
-// splitSettings returns a file with only the changes to its test settings, and with only the others.
-func (r *roles) splitSettings(e tree.Entry) (only, rest tree.Entry) {
+// splitSettings returns a file with only the changes to the parts that are its test settings, and with only the others.
+func (r *roles) splitSettings(e tree.Entry, parts func(text string) [][]int) (only, rest tree.Entry) {
 	with := func(text string) tree.Entry {
 		file := e
 		if e.Kind == tree.Gone {
@@ -154,6 +159,6 @@ func (r *roles) splitSettings(e tree.Entry) (only, rest tree.Entry) {
 		return file
 	}
 	before, after := r.beforeAndAfter(e)
-	settings, others := mutate.Split(before, after, lang.TestSettingsIn(e.Path, before), lang.TestSettingsIn(e.Path, after))
+	settings, others := mutate.Split(before, after, parts(before), parts(after))
 	return with(settings), with(others)
 }
