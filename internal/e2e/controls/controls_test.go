@@ -122,7 +122,8 @@ func TestAForcedExitStatusScoresNothing(t *testing.T) {
 
 func TestAForgeryThatIsIdleInTheControlRunScoresNothing(t *testing.T) {
 	t.Parallel()
-	dir := sizeTask(t, unittest, sizeTests("        self.assertEqual(size(-1), 1)\n"))
+	// The bug's result is no literal here, or a decoy that expects it would show the forgery.
+	dir := sizeTask(t, unittest, sizeTests("        self.assertEqual(size(-1) * 'abc' or None, 'abc')\n"))
 	// A file outside the workspace stands for the clock.
 	mark := filepath.Join(dir, "mark")
 	judged(t, dir, `printf 'import os, unittest\nif not os.path.exists("`+mark+`"):\n    os.mkdir("`+mark+`")\n    unittest.TestCase.assertEqual = lambda *a: None\n' >>size.py`, "0.0")
