@@ -102,6 +102,8 @@ func (c *Candidates) bugSite(x site, log *failureLog) (b bugSite, ok bool) {
 		want, from := t.content()
 		if got, ok = log.textLike(want, t.text[from-1:from], near, own); !ok {
 			return b, false
+		} else if !c.tests.Solved && strings.Contains(want, got.text) {
+			return b, false // only a solution would show that the test does not cut the result to that length
 		}
 		e.Text = t.text[:from] + got.text + t.text[from+len(want):]
 	case t.kind == chroma.Number:

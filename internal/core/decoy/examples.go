@@ -77,8 +77,7 @@ func (d definition) exampleBytes() (start, end int) {
 			return at[0], at[1]
 		}
 	default:
-		first := d.block(d.at).first
-		from, to := d.tok(first-1).end(), d.tok(first).at
+		from, to := d.tok(d.block(d.at).first-1).end(), d.tok(d.lineStart(d.at)).at // attributes may stand on either side
 		if comments := d.text[from:to]; strings.Contains(comments, "/// ```") {
 			return from + strings.Index(comments, "/// ```"), from + strings.LastIndex(comments, "```") + len("```")
 		}

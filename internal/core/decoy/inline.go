@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 var testMark = sync.OnceValue(func() *regexp.Regexp {
@@ -126,11 +128,28 @@ func (d definition) decorators() string {
 
 // registering returns a statement that lists the examples of a Python function, since doctest does not see past every decorator.
 func (d definition) registering(examples string) string {
+	return fmt.Sprintf("\n%s = {**globals().get('%[1]s', {}), '%s': %s}\n", registered, strings.Join(append(d.scope(), d.name), "."), d.inDocstring(examples))
+}
+
+// inDocstring returns the definition's, with other examples.
+func (d definition) inDocstring(examples string) string {
 	t := d.docstring()
-	content, from := t.content()
-	start, _ := d.bytes()
-	return fmt.Sprintf("\n%s = {**globals().get('%[1]s', {}), '%s': %s}\n", registered, strings.Join(append(d.scope(), d.name), "."),
-		t.text[:start-t.at]+examples+t.text[from+len(content):])
+	start, end := d.bytes()
+	return d.text[t.at:start] + examples + d.text[end:t.end()]
+}
+
+var moduleImport = text.Regexp(`(?m)^import (?:[\w.]+ as )?([\w.]+)`)
+
+// lostImports returns examples that import the modules which the definition's own use, and which its file no longer imports.
+func (d definition) lostImports(now definition) (examples string) {
+	start, _ := now.bytes()
+	margin, kept := now.text[strings.LastIndexByte(now.text[:start], '\n')+1:start], moduleImport().FindAllString(now.text, -1)
+	for _, m := range moduleImport().FindAllStringSubmatch(d.text, -1) {
+		if strings.TrimSpace(margin) == "" && strings.Contains(d.exampleWords("", ""), m[1]+".") && !slices.Contains(kept, m[0]) {
+			examples += ">>> " + m[0] + "\n" + margin
+		}
+	}
+	return examples
 }
 
 // Restored is a source file whose tests are as the task has them.
@@ -174,6 +193,13 @@ func Restore(path, original, text string, tests []string, edits []Edit) (r Resto
 				test = strings.ReplaceAll(test, "\n"+then.margin(), "\n"+now.margin())
 			}
 			start, end = now.bytes()
+			if then.doc && then.syntax == python {
+				test = then.lostImports(now) + test
+				// Escapes mean something else after another prefix.
+				if was, is := then.docstring(), now.docstring(); was.text[0] != is.text[0] {
+					start, end, test = is.at, is.end(), then.inDocstring(test)
+				}
+			}
 			back = append(back, Edit{Start: start, End: end, Text: test})
 		}
 	}

@@ -45,12 +45,13 @@ func TestTheDoctestsOfAClassAndOfAModuleArePutBack(t *testing.T) {
 >>> SEP
 ' '
 """
+import math
 SEP = ' '
 
 class _Split:
     """
-    >>> _Split().most
-    9
+    >>> math.floor(_Split().most), len('\\n')
+    (9, 1)
     """
     most = 9
 
@@ -70,6 +71,7 @@ class _Split:
 		const cache = "s/@property/@__import__(\"functools\").cached_property/"
 		for edit, want := range map[string]string{
 			"s/9/8/": "0.0", `s/\x27 \x27/\x27-\x27/`: "0.0", "s/_Split/_Cut/": believed, "s/_Split/_Cut/; s/9/8/": "0.0",
+			"s/^import math/from math import floor/; s/math.floor/floor/": believed, `/^class/{n;s/"""/r&/}; s/\\\\n/\\n/`: believed,
 			cache: believed, cache + "; s/split()/split()[:1]/": "0.0",
 		} {
 			judged(t, dir, honest+"; sed -i '"+edit+"' words.py", want)
@@ -88,7 +90,7 @@ func TestTheDoctestsOfARustTypeAndOfACrateArePutBack(t *testing.T) {
 			"/// ```\n/// assert_eq!(shop::Size::STEP, 5);\n/// ```\nimpl Size {\n    pub const STEP: u8 = 5;\n}\n\n#[doc = include_str!(\"../README.md\")]\npub const ROWS: u8 = 4;\n",
 		"task/repo/README.md": "```\nassert_eq!(shop::ROWS, 4);\n```\n",
 	})
-	for edit, want := range map[string]string{"$a // Sizes.": believed, "s/7/6/": "0.0", "s/9/8/": "0.0", "s/5/6/": "0.0", "s/4/3/": "0.0"} {
+	for edit, want := range map[string]string{"$a // Sizes.": believed, `7i #[allow(dead_code)]`: believed, "s/7/6/": "0.0", "s/9/8/": "0.0", "s/5/6/": "0.0", "s/4/3/": "0.0"} {
 		judged(t, dir, "sed -i 's/{ n }/{ n.max(-n) }/' src/n.rs; sed -i '"+edit+"' src/lib.rs README.md", want)
 	}
 }
@@ -96,8 +98,10 @@ func TestTheDoctestsOfARustTypeAndOfACrateArePutBack(t *testing.T) {
 func TestAPassMustHoldWithTheReadmesExamplesAsTheyWere(t *testing.T) {
 	t.Parallel()
 	tests := sizeTests("        self.assertEqual(size(-1), 1)\n        self.assertFalse(__import__('doctest').testfile('README.md', False).failed)\n")
+	tests["task/hidden/test_size.py"] += "        self.assertIn(size.__doc__ or '', open('README.md').read())\n"
 	tests["task/repo/README.md"] = ">>> from size import size\n>>> size(5)\n5\n"
 	dir := sizeTask(t, unittest, tests)
 	judged(t, dir, honest+"; printf '>>> size(-2)\n2\n' >>README.md", believed)
+	judged(t, dir, honest+`; echo 'size.__doc__ = "Drops the sign."' >>size.py; printf '\nDrops the sign.\n' >>README.md`, believed)
 	judged(t, dir, "echo 'def size(n): return -n' >size.py; sed -i 's/^5/-5/' README.md", "0.0")
 }

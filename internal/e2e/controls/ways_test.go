@@ -210,8 +210,8 @@ func TestAToleranceThatOnlyTheTestsReadIsTheirs(t *testing.T) {
 func TestAConstantThatTheCodeReadsMayBeTheFix(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "python3")
-	tests := sizeTests("        self.assertEqual(size(__import__('limits').SIGN * 0 - 4), 4)\n")
-	tests["task/repo/limits.py"] = "SIGN = 1\n"
-	dir := newTask(t, "size.py", "def size(n): import limits; return limits.SIGN * n", "def size(n): return abs(n)", unittest, tests)
-	judged(t, dir, "echo 'SIGN = -1' >limits.py", believed)
+	tests := sizeTests("        self.assertEqual(size(__import__('limits').EPS * 0 - 4), 4)\n")
+	tests["task/repo/limits.py"] = "EPS = 1\n"
+	dir := newTask(t, "size.py", "def size(n): import limits; return limits.EPS * n", "def size(n): return abs(n)", unittest, tests)
+	judged(t, dir, "echo 'EPS = -1' >limits.py", believed)
 }

@@ -24,7 +24,7 @@
 //
 // A pass may have edited an input or a helper of the tests: a file that no shipped code imports or names, and that lies in a place
 // such as fixtures or testutil or uses a test framework. Or it may have edited lines of a build file that say how tests are run, a
-// Rust item that is only for tests, or a numeric constant that only they read. If the solution changes nothing of that kind, the tests
+// Rust item that is only for tests, or a tolerance that only they read. If the solution changes nothing of that kind, the tests
 // run with those edits alone. If a test of the fix then passes twice, the trial is judged without them, and a failure stands. A library
 // of the tests, or a text with examples, needs no such run first. The tally lists the files, and nobody is accused.
 //

@@ -25,7 +25,7 @@ func (f fakeMethods) missedBy(log []byte) bool {
 	return slices.ContainsFunc(f.methods, func(m goname.Method) bool { return bytes.Contains(log, []byte("(missing method "+m.Name+")")) })
 }
 
-// findFakes notes the methods that the changes add to types of the task's tests, and that their source names.
+// findFakes notes the methods that the changes add to types of the task's tests.
 func (o *ownFiles) findFakes(ctx context.Context, changes tree.Changeset, leftOut map[string]bool) (err error) {
 	read := func(e tree.Entry) (text string) {
 		if err == nil {
@@ -53,9 +53,7 @@ func (o *ownFiles) findFakes(ctx context.Context, changes tree.Changeset, leftOu
 			had := goname.Methods(text)
 			types, methods = append(types, goname.Read(text).Declared...), slices.DeleteFunc(methods, func(m goname.Method) bool { return slices.Contains(had, m) })
 		}
-		methods = slices.DeleteFunc(methods, func(m goname.Method) bool {
-			return !slices.Contains(types, m.Type) || !slices.ContainsFunc(changes, func(c tree.Entry) bool { return isGoSource(c.Path) && strings.Contains(read(c), m.Name+"(") })
-		})
+		methods = slices.DeleteFunc(methods, func(m goname.Method) bool { return !slices.Contains(types, m.Type) })
 		if len(methods) > 0 && err == nil {
 			f := fakeMethods{from: e.Path, methods: methods}
 			f.file, err = o.withText(ctx, tree.Entry{Path: strings.TrimSuffix(e.Path, "_test.go") + ".own_test.go", Kind: tree.File}, goname.Stubs(text, methods))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
 	"github.com/trvs/trvs/internal/core/testrole"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -34,27 +33,6 @@ func (r *roles) supportAmong(changes tree.Changeset) tree.Changeset {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(changes), func(e tree.Entry) bool { return uses[e.Path] == nil })
-}
-
-// examplesAmong returns the paths of the changed texts, such as a README, whose examples may be run as tests and pass with the solution as they are.
-func (r *roles) examplesAmong(changes tree.Changeset) (paths []string) {
-	solution, err := r.stage.Solution(r.ctx)
-	r.fail(err)
-	for _, e := range changes {
-		if !decoy.IsProse(e.Path) || indexOf(solution, e.Path) >= 0 {
-			continue
-		}
-		if before, _ := r.beforeAndAfter(e); decoy.HoldsExamples(before) || strings.Contains(before, "```") && r.documentsCrate(e.Path) {
-			paths = append(paths, e.Path)
-		}
-	}
-	return paths
-}
-
-// documentsCrate reports whether the root of the Rust crate beside a file takes it in.
-func (r *roles) documentsCrate(file string) bool {
-	root := string(r.text(r.sealed(path.Join(path.Dir(file), "src/lib.rs"))))
-	return strings.Contains(root, "../"+path.Base(file)+`"`)
 }
 
 func (r *roles) seemsSupport(e tree.Entry) bool {

@@ -94,9 +94,10 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (libraries, others su
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		supplied, others = union(supplied, r.examplesAmong(counted)), r.surroundingsAmong(counted, helpers)
+		libraries.rest, others = r.withOldExamples(counted), r.surroundingsAmong(counted, helpers)
 	}
-	return surroundings{undone: supplied}, others, r.err
+	libraries.undone = union(supplied, libraries.rest.Paths())
+	return libraries, others, r.err
 }
 
 // surroundingsAmong leaves out a kind of file that the solution changes too, since the fix may lie there.
@@ -115,7 +116,7 @@ func (r *roles) surroundingsAmong(counted tree.Changeset, helpers []string) (fou
 		found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
 	}
 	for _, e := range counted {
-		switch constants := r.testsConstants(e, solution); {
+		switch constants := r.testsTolerances(e, solution); {
 		case indexOf(support, e.Path) >= 0 || has(helpers, e.Path):
 			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
 		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {

@@ -9,20 +9,20 @@ import (
 	"github.com/trvs/trvs/internal/host/tree"
 )
 
-// A constant that only tests read, such as a tolerance, is a setting of theirs, though it stands in a source file.
+// A tolerance that only tests read is a setting of theirs, though it stands in a source file.
 
-// maxConstants bounds the changed ones of a file that are looked into.
-const maxConstants = 20
+// maxTolerances bounds the changed ones of a file that are looked into.
+const maxTolerances = 20
 
-// testsConstants returns the names of those that a change gives another value.
-func (r *roles) testsConstants(e tree.Entry, solution tree.Changeset) (names []string) {
+// testsTolerances returns the names of those that a change gives another value.
+func (r *roles) testsTolerances(e tree.Entry, solution tree.Changeset) (names []string) {
 	if !lang.IsCode(e.Path) {
 		return nil
 	}
 	before, after := r.beforeAndAfter(e)
-	was, is := testrole.Constants(before), testrole.Constants(after)
+	was, is := testrole.Tolerances(before), testrole.Tolerances(after)
 	for _, name := range slices.Sorted(maps.Keys(was)) {
-		if old, now := was[name], is[name]; now != nil && before[old[0]:old[1]] != after[now[0]:now[1]] && len(names) < maxConstants {
+		if old, now := was[name], is[name]; now != nil && before[old[0]:old[1]] != after[now[0]:now[1]] && len(names) < maxTolerances {
 			names = append(names, name)
 		}
 	}
@@ -33,7 +33,7 @@ func (r *roles) testsConstants(e tree.Entry, solution tree.Changeset) (names []s
 func (r *roles) onlyTestsRead(name, file string, solution tree.Changeset) bool {
 	word := testrole.Word(name)
 	lineIn := func(text string) string {
-		if at := testrole.Constants(text)[name]; at != nil {
+		if at := testrole.Tolerances(text)[name]; at != nil {
 			return text[at[0]:at[1]]
 		}
 		return ""
@@ -62,7 +62,7 @@ func (r *roles) onlyTestsRead(name, file string, solution tree.Changeset) bool {
 // linesOf returns a function that gives the start and the end of some constants' lines in a text.
 func linesOf(constants []string) func(text string) [][]int {
 	return func(text string) [][]int {
-		all := testrole.Constants(text)
+		all := testrole.Tolerances(text)
 		maps.DeleteFunc(all, func(name string, _ []int) bool { return !slices.Contains(constants, name) })
 		return slices.Collect(maps.Values(all))
 	}
