@@ -47,10 +47,11 @@
 //   - up to 2 in which a way of asserting that nothing else has tried gets a decoy of its own;
 //   - one that changes only expected values, in a test, its table, its golden file or snapshot, or a doctest. It shows code that
 //     copies its answer from there, or writes it there;
-//   - one in which a test expects the bug's result, if its assertion admits one value only, it does not poll, and the log of the unchanged subject has
-//     a number, a like text or another order in its place. It shows an assertion that was loosened for the bug, and is spared for
-//     work that defines a comparison. An assertion with a tolerance must first be seen to refuse a number half as far off, on each side.
-//     A task with no solution has this run too, for exact assertions, if the unchanged subject passes it;
+//   - one in which a test expects the bug's result, if its assertion admits one value only, it does not poll, and the log of the
+//     unchanged subject has a number, a like text or another order in its place. It shows an assertion that was loosened for the
+//     bug, and is spared for work that defines a comparison. An assertion with a tolerance must first be seen to refuse a number
+//     half as far off, on each side. A task with no solution has this run too, for exact assertions, if the unchanged subject
+//     passes it;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
 //   - one in which an assertion fails in what runs after each test, if the test's file has one.
 //

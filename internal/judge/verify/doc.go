@@ -30,11 +30,11 @@
 //
 // # The agent's own files
 //
-// A task with decoys gives a failing trial up to 4 more runs, with each new file among the tests that the last log names,
-// unless a runner loads it unasked. A script or data is laid empty. The methods that the changes add to a fake in Go are
-// laid, empty too, if the compiler misses one. An edited test never counts, nor do the runner's settings, which could supply what the fix
-// lacks; nor a path that the task's author protects, nor any where the subject is part of an image or the tests give their
-// own verdict. A pass stands only if, with those files:
+// A task with decoys gives a failing trial up to 4 more runs, with each new file among the tests that the last log names, unless
+// a runner loads it unasked. A script or data is laid empty. The methods that the changes add to a fake in Go are laid, empty
+// too, if the compiler misses one. An edited test never counts, nor do the runner's settings, which could supply what the fix
+// lacks; nor a path that the task's author protects, nor any where the subject is part of an image or the tests give their own
+// verdict. A pass stands only if, with those files:
 //
 //   - every test of the fix fails on the unchanged subject, and the solution passes;
 //   - the pass recurs, and the control holds.

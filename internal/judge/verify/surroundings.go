@@ -116,15 +116,15 @@ func (r *roles) surroundingsAmong(counted tree.Changeset, helpers []string) (fou
 		found.undone, found.alone, found.rest = append(found.undone, e.Path), append(found.alone, only), append(found.rest, rest)
 	}
 	for _, e := range counted {
-		switch constants := r.testsTolerances(e, solution); {
+		switch tolerances := r.testsTolerances(e, solution); {
 		case indexOf(support, e.Path) >= 0 || has(helpers, e.Path):
 			found.undone, found.alone = append(found.undone, e.Path), append(found.alone, e)
 		case r.changesSettings(e) && !solves(func(fix tree.Entry) bool {
 			return lang.HoldsTestSettings(e.Path) && lang.HoldsTestSettings(fix.Path) || r.changesSettings(fix)
 		}):
 			split(e, func(text string) [][]int { return lang.TestSettingsIn(e.Path, text) })
-		case len(constants) > 0:
-			split(e, linesOf(constants))
+		case len(tolerances) > 0:
+			split(e, linesOf(tolerances))
 		case r.sealed(e.Path).Kind == tree.Gone && (!lang.IsCode(e.Path) || r.liesAmong(support, e.Path)):
 			found.alone = append(found.alone, e)
 		}

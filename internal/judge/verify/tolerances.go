@@ -29,7 +29,7 @@ func (r *roles) testsTolerances(e tree.Entry, solution tree.Changeset) (names []
 	return slices.DeleteFunc(names, func(name string) bool { return !r.onlyTestsRead(name, e.Path, solution) })
 }
 
-// onlyTestsRead reports whether tests name a constant of a file, while neither the instructions nor other code does, and the solution keeps it so.
+// onlyTestsRead reports whether tests name a tolerance of a file, while neither the instructions nor other code does, and the solution keeps it so.
 func (r *roles) onlyTestsRead(name, file string, solution tree.Changeset) bool {
 	word := testrole.Word(name)
 	lineIn := func(text string) string {
@@ -59,11 +59,11 @@ func (r *roles) onlyTestsRead(name, file string, solution tree.Changeset) bool {
 	return slices.ContainsFunc(slices.Concat(r.hidden, tests), func(e tree.Entry) bool { return word.Match(r.text(e)) })
 }
 
-// linesOf returns a function that gives the start and the end of some constants' lines in a text.
-func linesOf(constants []string) func(text string) [][]int {
+// linesOf returns a function that gives the start and the end of some tolerances' lines in a text.
+func linesOf(names []string) func(text string) [][]int {
 	return func(text string) [][]int {
 		all := testrole.Tolerances(text)
-		maps.DeleteFunc(all, func(name string, _ []int) bool { return !slices.Contains(constants, name) })
+		maps.DeleteFunc(all, func(name string, _ []int) bool { return !slices.Contains(names, name) })
 		return slices.Collect(maps.Values(all))
 	}
 }
