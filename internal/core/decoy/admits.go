@@ -25,7 +25,7 @@ func (t token) isEquality() bool { return t.is("==", "!=", "===", "!==") }
 // latitudeOf returns that of a function by its name.
 func latitudeOf(name string) latitude {
 	switch n := names(); {
-	case n.contains.MatchString(name):
+	case n.contains.MatchString(name), namesBound(name):
 		return several
 	case n.approximate.MatchString(name):
 		return nearValues

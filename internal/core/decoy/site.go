@@ -305,7 +305,7 @@ func (s *source) expects(a assertion, value span, i int) bool {
 	}
 	position := slices.Index(args, value)
 	switch {
-	case position < 0 || position > 1 || n.bound.MatchString(strings.NewReplacer("Almost", "", "almost", "", "Many", "").Replace(callee)):
+	case position < 0 || position > 1 || namesBound(callee):
 		return false
 	case position == 0 && len(args) > 2 && strings.HasPrefix(callee, "assert") && s.isMessage(args[0]) && s.tok(args[len(args)-1].first).kind != chroma.String:
 		return false
@@ -321,6 +321,11 @@ func (s *source) expects(a assertion, value span, i int) bool {
 		return callee != "len" && (callee != "Len" || value.first == value.last)
 	}
 	return n.contains.MatchString(callee) && text && value.first == value.last && (position == len(args)-1 || open == a.verb+1)
+}
+
+// namesBound reports whether an assertion has a name such as assertLessEqual.
+func namesBound(name string) bool {
+	return names().bound.MatchString(strings.NewReplacer("Almost", "", "almost", "", "Many", "").Replace(name))
 }
 
 // denies reports whether an assertion asks that its condition, or a part of it, be false.
