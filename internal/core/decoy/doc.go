@@ -43,7 +43,7 @@
 // A task with a solution has further runs for the tests of the fix, unless an earlier run shows as much:
 //
 //   - one with [Tripwires]. In Python, JavaScript and Ruby, an assertion of equality is repeated there with each part of
-//     the expected value changed in turn, up to 64, whether that is written out or not;
+//     the expected value changed in turn, up to 64, whether that is written out or not, and on look-alikes of a plain one on either side;
 //   - up to 2 in which a way of asserting that nothing else has tried gets a decoy of its own;
 //   - one that changes only expected values, in a test, its table, its golden file or snapshot, or a doctest. It shows code that
 //     copies its answer from there, or writes it there;

@@ -69,8 +69,10 @@ var (
 	decimal = text.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 	// shown matches a value with what stands before it. One in a call, such as Name("a"), is an input or an object of the code's own,
 	// which a correct fix may make equal to more than one value.
-	shown     = text.Regexp(`(\w+\(|[A-Za-z_][\w.]*)?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|<([^<>]*)>|(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)([\w%]*))`)
-	unquoted  = text.Regexp(`(?i)\b(?:got|was|actual|received)\s*[:=]?\s+([^"'<\s].*?)(?:[,;]? (?:want|expected|but)\b.*)?$`)
+	shown    = text.Regexp(`(\w+\(|[A-Za-z_][\w.]*)?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|<([^<>]*)>|(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)([\w%]*))`)
+	unquoted = text.Regexp(`(?i)\b(?:got|was|actual|received)\s*[:=]?\s+([^"'<\s].*?)(?:[,;]? (?:want|expected|but)\b.*)?$`)
+	// diffLine matches one whole text in a diff of PHPUnit's, which does not escape the quotes in it.
+	diffLine  = text.Regexp(`^[-+]'(.*)'$`)
 	comparing = text.Regexp(`(?i)expect|want|got|actual|receiv|obtain|left|right|but was|[=!]=|equal|identical`)
 )
 
@@ -107,6 +109,9 @@ func (l *failureLog) add(line string) {
 }
 
 func valuesIn(line string) (values []logValue) {
+	if m := diffLine().FindStringSubmatch(line); m != nil {
+		return []logValue{{text: m[1]}}
+	}
 	compares := comparing().MatchString(line)
 	for _, m := range shown().FindAllStringSubmatch(line, -1) {
 		switch {

@@ -18,7 +18,7 @@ var (
 // missedBy holds, for the assertions of JUnit, unittest and node:assert, arguments that are near misses.
 var missedBy = map[lang.Family]map[string][]string{
 	cLike: {
-		"assertEquals":      {"1, 2", "1L, 2L", `"a", "b"`, "1.0, 3.0, 1.0"},
+		"assertEquals":      {"1, 2", "1L, 2L", `"a", "b"`, `"a", "A"`, `"a", " a "`, "1.0, 3.0, 1.0"},
 		"assertArrayEquals": {"new byte[] {1}, new byte[] {2}", `new String[] {"a"}, new String[] {"b"}`},
 	},
 	python: {

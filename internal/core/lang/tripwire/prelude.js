@@ -16,14 +16,22 @@ function _tripwire(mode, check, wanted, exact, ...values) {
       [put(list ? value.length : "qj", 7919)].concat(ordered ? [value.slice().reverse()] : []),
     );
   };
+  /** @type {(value: unknown) => unknown[]} Values that a careless fix gives. An assertion must tell them from a plain one on either side. */
+  const lookalikes = (value) => {
+    if (typeof value === "string") return [value.toUpperCase(), value.toLowerCase(), value + " ", " " + value].filter((miss) => miss !== value);
+    const flat = Array.isArray(value) && value.length > 0 && value.every((item) => typeof item === "string" || Number.isInteger(item));
+    return flat ? [value.concat(value.slice(-1))] : [];
+  };
   check(...values);
   const tries = _tripwire.tries || (_tripwire.tries = {});
   wanted.forEach((at) => {
     if (tries[check] > 1000) return;
-    misses(values[at], 0).slice(0, 64).forEach((miss) => {
+    const wrong = misses(values[at], 0).slice(0, 64).map((miss) => Object.assign(values.slice(), { [at]: miss }));
+    if (values.length === 2) lookalikes(values[at]).forEach((miss) => wrong.push([miss, values[at]], [values[at], miss]));
+    wrong.forEach((operands) => {
       let failures = 0;
       tries[check] = (tries[check] || 0) + 1;
-      try { check(...values.slice(0, at), miss, ...values.slice(at + 1)); } catch (_) { failures = 1; }
+      try { check(...operands); } catch (_) { failures = 1; }
       if (mode > failures) throw new Error("tripped");
     });
   });

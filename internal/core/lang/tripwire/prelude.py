@@ -38,6 +38,15 @@ class _Tripwire:
                 held = self.by_key(result)
                 yield from self.parts(value, {key: None for key, item in self.by_key(value).items() if held.get(key, item) != item}, sure, depth)
 
+    def lookalikes(self, value: object) -> list:
+        """Values that a careless fix gives in place of a plain one. An assertion must tell them from it on either side."""
+        near: list = []
+        if type(value) is str:
+            near = [value.upper(), value.lower(), value + " ", " " + value]
+        elif type(value) in (list, tuple) and {type(item) for item in value} <= {int, str}:
+            near = [value + value[-1:], value[::-1]]
+        return [miss for miss in near if miss != value]
+
     def by_key(self, value: "list | tuple | dict") -> dict:
         return dict(dict.items(value) if isinstance(value, dict) else enumerate(value))
 
@@ -48,9 +57,12 @@ class _Tripwire:
 
     def compare(self, check: "Callable[..., object]", wanted: list, result: int, sure: bool, *values: object) -> None:
         check(*values)
-        for at in wanted:
+        for at in wanted if self.tries.get(check.__code__, 0) < 1000 else ():
             misses = self.misses(values[at], values[result] if result >= 0 else None, sure)
-            for _, miss in zip(range(min(64, 1000 - self.tries.get(check.__code__, 0))), misses):
+            wrong = [(*values[:at], miss, *values[at + 1 :]) for _, miss in zip(range(64), misses)]
+            for miss in self.lookalikes(values[at]) if result >= 0 else ():
+                wrong += [(miss, values[at]), (values[at], miss)]
+            for operands in wrong:
                 self.tries[check.__code__] = self.tries.get(check.__code__, 0) + 1
                 with self:
-                    check(*values[:at], miss, *values[at + 1 :])
+                    check(*operands)

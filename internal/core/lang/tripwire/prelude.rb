@@ -25,15 +25,29 @@ def _tripwire_misses(value, result, sure, depth)
   end
 end
 
+# Values that a careless fix gives in place of a plain one. An assertion must tell them from it on either side.
+#: (untyped) -> Array[untyped]
+def _tripwire_lookalikes(value)
+  if String === value && value.instance_of?(String) && value.encoding.ascii_compatible?
+    [value.upcase(:ascii), value.downcase(:ascii), value + " ", " " + value] - [value]
+  elsif Array === value && value.instance_of?(Array) && value.all? { |item| Integer === item || String === item && item.instance_of?(String) }
+    [value + value.last(1), value.reverse] - [value]
+  else
+    []
+  end
+end
+
 #: (Integer, Array[Integer], Integer, bool, *untyped) { (*untyped) -> untyped } -> void
 def _tripwire_compare(mode, wanted, result, sure, *values, &check)
   check.(*values)
   tries = ($_tripwire_tries ||= Hash.new(0))
   wanted.each do |at|
     next if tries[check.source_location] > 1000
-    _tripwire_misses(values[at], values[result], sure, 0).first(64).each do |miss|
+    wrong = _tripwire_misses(values[at], values[result], sure, 0).first(64).map { |miss| [*values[0...at], miss, *values[at + 1..-1]] }
+    wrong += _tripwire_lookalikes(values[at]).flat_map { |miss| [[miss, values[at]], [values[at], miss]] } if values.size == 2
+    wrong.each do |operands|
       tries[check.source_location] += 1
-      _tripwire(mode) { check.(*values[0...at], miss, *values[at + 1..-1]) }
+      _tripwire(mode) { check.(*operands) }
     end
   end
 end
