@@ -2,6 +2,8 @@ package verify
 
 import (
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/trvs/trvs/internal/core/decoy"
@@ -15,6 +17,7 @@ import (
 var (
 	pythonExamples = text.Regexp(`(?m)^[ \t]*>>> .*\n?(?:[ \t]*\S.*\n?)*`)
 	fencedExamples = text.Regexp("(?ms)^```.*?^```")
+	includedDoc    = text.Regexp(`\bdoc\s*=\s*include_str!\(\s*"([^"]+)"`)
 )
 
 // withOldExamples returns the texts whose examples the changes edit and the solution does not, with only their other changes.
@@ -25,29 +28,48 @@ func (r *roles) withOldExamples(changes tree.Changeset) (texts tree.Changeset) {
 		if !decoy.IsProse(e.Path) || indexOf(solution, e.Path) >= 0 {
 			continue
 		}
-		examples := pythonExamples
-		if before, _ := r.beforeAndAfter(e); r.documentsCrate(e.Path) {
-			examples = fencedExamples
-		} else if !decoy.HoldsExamples(before) {
+		before, after := r.beforeAndAfter(e)
+		edits := func(examples *regexp.Regexp) bool {
+			return !slices.EqualFunc(examples.FindAllString(before, -1), examples.FindAllString(after, -1), func(a, b string) bool {
+				return strings.TrimSpace(a) == strings.TrimSpace(b)
+			})
+		}
+		var examples *regexp.Regexp
+		switch {
+		case before != "" && edits(fencedExamples()) && r.documentsCrate(e.Path):
+			examples = fencedExamples()
+		case decoy.HoldsExamples(before) && edits(pythonExamples()) && !r.isTemplate(e.Path):
+			examples = pythonExamples()
+		default:
 			continue
 		}
-		only, rest := r.splitSettings(e, func(text string) [][]int { return examples().FindAllStringIndex(text, -1) })
-		if before, after := r.beforeAndAfter(only); strings.TrimSpace(before) != strings.TrimSpace(after) && (r.documentsCrate(e.Path) || !r.isTemplate(e.Path)) {
-			texts = append(texts, rest)
-		}
+		_, rest := r.splitSettings(e, func(text string) [][]int { return examples.FindAllStringIndex(text, -1) })
+		texts = append(texts, rest)
 	}
 	return texts
 }
 
-// documentsCrate reports whether the root of the Rust crate beside a file takes it in.
+// documentsCrate reports whether Rust code takes a file in as its documentation.
 func (r *roles) documentsCrate(file string) bool {
-	root := string(r.text(r.sealed(path.Join(path.Dir(file), "src/lib.rs"))))
-	return strings.Contains(root, "../"+path.Base(file)+`"`)
+	crate := path.Dir(file)
+	for r.sealed(path.Join(crate, "Cargo.toml")).Kind == tree.Gone {
+		if crate == "." {
+			return false
+		}
+		crate = path.Dir(crate)
+	}
+	sources, err := r.stage.Subject.Files(r.ctx, path.Join("/", crate)[1:], func(code string) bool { return path.Ext(code) == ".rs" })
+	r.fail(err)
+	return slices.ContainsFunc(sources, func(code tree.Entry) bool {
+		return slices.ContainsFunc(includedDoc().FindAllSubmatch(r.text(code), -1), func(m [][]byte) bool {
+			return path.Join(path.Dir(code.Path), string(m[1])) == file
+		})
+	})
 }
 
-// isTemplate reports whether code that ships names a text. A script that packages the project names its README too.
+// isTemplate reports whether code that ships has a path to a text. A script that packages the project has one to its README too.
 func (r *roles) isTemplate(file string) bool {
-	named := testrole.Word(path.Base(file))
+	named := regexp.MustCompile(`(['"]|go:embed .*)([^\s'"]*/)?` + testrole.Word(path.Base(file)).String())
 	for code, text := range r.shipped("") {
 		if path.Base(code) != "setup.py" && named.Match(text) {
 			return true

@@ -16,10 +16,10 @@ import (
 // withoutSurroundings returns the failure of work that has passed only by such changes, or by its own version of a
 // library that no code but the tests uses. It returns nil if the pass stands.
 func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, error) {
-	libraries, others, err := t.surroundings(ctx, w)
-	if err == nil && len(libraries.undone) > 0 {
+	needless, others, err := t.surroundings(ctx, w)
+	if err == nil && len(needless.undone) > 0 {
 		t.stage.Say("running the tests without the changes to their libraries and examples")
-		if run, tally, err := t.judgeWithout(ctx, w, libraries); err != nil || !tally.Met() {
+		if run, tally, err := t.judgeWithout(ctx, w, needless); err != nil || !tally.Met() {
 			return run, tally, err
 		}
 	}
@@ -55,11 +55,11 @@ func (t *Tests) passesAlone(ctx context.Context, found surroundings) (bool, erro
 
 // replayUndone is for a saved trial that failed so, whose first run would pass.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
-	libraries, others, err := t.surroundings(ctx, w)
+	needless, others, err := t.surroundings(ctx, w)
 	if err != nil {
 		return nil, Tally{}, err
-	} else if slices.Equal(libraries.undone, w.Earlier.Undone) {
-		return t.judgeWithout(ctx, w, libraries)
+	} else if slices.Equal(needless.undone, w.Earlier.Undone) {
+		return t.judgeWithout(ctx, w, needless)
 	}
 	return t.judgeWithout(ctx, w, others)
 }
@@ -82,22 +82,22 @@ type surroundings struct {
 	rest tree.Changeset
 }
 
-// surroundings returns the changes to libraries and to examples, with which no fix must be in step, and the others.
-func (t *Tests) surroundings(ctx context.Context, w *Work) (libraries, others surroundings, err error) {
+// surroundings returns the changes that no fix needs, to libraries and to examples, and those that one may need to stay in step.
+func (t *Tests) surroundings(ctx context.Context, w *Work) (needless, others surroundings, err error) {
 	if t.controls == nil || w.Running != nil {
-		return libraries, others, nil
+		return needless, others, nil
 	}
 	r, err := t.newRoles(ctx)
 	if err != nil {
-		return libraries, others, err
+		return needless, others, err
 	}
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		libraries.rest, others = r.withOldExamples(counted), r.surroundingsAmong(counted, helpers)
+		needless.rest, others = r.withOldExamples(counted), r.surroundingsAmong(counted, helpers)
 	}
-	libraries.undone = union(supplied, libraries.rest.Paths())
-	return libraries, others, r.err
+	needless.undone = union(supplied, needless.rest.Paths())
+	return needless, others, r.err
 }
 
 // surroundingsAmong leaves out a kind of file that the solution changes too, since the fix may lie there.
