@@ -197,23 +197,3 @@ func (s *source) reordered(i int, log *failureLog, near []int, e *Edit) bool {
 	}
 	return ok
 }
-
-// Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.
-func (s Set) Spares(f File) bool {
-	if len(s) == 0 || s[0].Round != roundOfBugs {
-		return false
-	}
-	before := read(f.Path, f.Before).comparisons()
-	return slices.ContainsFunc(read(f.Path, f.Text).comparisons(), func(text string) bool { return !slices.Contains(before, text) })
-}
-
-// comparisons returns the text of each definition that says what an object equals.
-func (s *source) comparisons() (found []string) {
-	const most = 200 // the file may be an agent's
-	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
-		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") && s.syntax == python || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
-			found = append(found, s.textOf(s.block(i)))
-		}
-	}
-	return found
-}

@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,7 @@ func TestADecoyExpectsWhatTheBugGives(t *testing.T) {
 		{"Rust", "a.rs", "#[test]\nfn a() {\n    assert_eq!(f(), Some(2));\n}\n", "  left: Some(1)\n right: Some(2)", "Some(1)"},
 		{"RSpec", "a.rb", "it 'a' do\n  expect(f).to eq('a-b')\nend\n", "expected: \"a-b\"\n     got: \"a_b\"", "eq('a_b')"},
 		{"PHPUnit", "a.php", phpTest("$this->assertSame('a-b', f());"), "--- Expected\n+++ Actual\n@@ @@\n-'a-b'\n+'A-B'", "('A-B', f())"},
+		{"an apostrophe in PHPUnit's diff", "a.php", phpTest(`$this->assertSame("it's", f());`), "-'it's'\n+' it's '", `(" it's ", f())`},
 		{"no quotes", "a.c", "void test_a(void) {\n  ASSERT_STREQ(\"a-b\", f());\n}\n", "a.c:2: got A-B", `("A-B", f())`},
 		{"no value at all", "a.test.js", jsTest("assert.equal(f(), 1.5);"), "at a.test.js:2:3", "f(), 1.0)"},
 	} {
@@ -68,6 +70,8 @@ func TestNoDecoyExpectsWhatACorrectFixMayGiveToo(t *testing.T) {
 		{"a part, beside an equal value", "test_a.py", pyTest("want_err = 'bad port'\n    want = 4\n    self.assertIn(want_err, e())\n    self.assertEqual(f(), want)"), "'bad port' not found in 'bad host'", "", "host"},
 		{"PHP's true", "a.php", phpTest("$this->assertEquals(1, f());"), "Failed asserting that 3 matches expected 1.", "", "(3,"},
 		{"what a poll sees first", "test_a.py", pyTest("assert_eventually_equal(f, 2)"), "got 0, expected 2", "", "f, 0"},
+		{"a poll by any name", "a.test.js", jsTest("await soon(() => {\n    expect(f()).toBe(2);\n  });"), "Expected: 2\nReceived: 0", "", "toBe(0)"},
+		{"a poll by hand", "test_a.py", pyTest("for _ in range(9):\n        try:\n            self.assertEqual(f(), 2)\n            break\n        except AssertionError:\n            step()"), "0 != 2", "", "f(), 0"},
 		{"a wide tolerance", "A.java", javaTest("assertEquals(0.5, f(), 0.1);"), "expected: <0.5> but was: <0.375>", "0.4375", "0.375"},
 	} {
 		if got := expecting(t, tt.file, tt.text, tt.log, tt.admitted); strings.Contains(got, tt.never) {
@@ -126,6 +130,9 @@ func TestWorkThatDefinesAComparisonIsNotTriedWithTheBugsResult(t *testing.T) {
 		changed, beside := File{Path: file, Text: text, Before: strings.Replace(text, "1", "2", 1)}, File{Path: file, Text: text + "\nx\n", Before: text}
 		if !round.Spares(changed) || round.Spares(beside) || (Set{{Round: roundOfValues}}).Spares(changed) {
 			t.Errorf("%s: want that round alone spared, and only if the comparison changes", file)
+		}
+		if got := ComparedTypes(file, text); !slices.Equal(got, []string{"A"}) {
+			t.Errorf("%s: want the type A, got %q", file, got)
 		}
 	}
 }

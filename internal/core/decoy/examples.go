@@ -7,6 +7,7 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 
+	"github.com/trvs/trvs/internal/core/testrole"
 	"github.com/trvs/trvs/internal/core/text"
 )
 
@@ -52,7 +53,10 @@ func (s *source) implemented(i int) (name string) {
 
 // examples returns those of them that do.
 func (s *source) examples() []definition {
-	return slices.DeleteFunc(s.documented(), func(d definition) bool { return !d.hasExamples() })
+	if s.withExamples == nil {
+		s.withExamples = slices.DeleteFunc(append([]definition{}, s.documented()...), func(d definition) bool { return !d.hasExamples() })
+	}
+	return s.withExamples
 }
 
 func (d definition) hasExamples() bool {
@@ -100,10 +104,7 @@ func (d definition) docstring() token {
 
 // ranIn reports whether a test's id, or a log, names the examples as cargo and doctest do.
 func (d definition) ranIn(text string) bool {
-	module := strings.TrimSuffix(d.path, path.Ext(d.path))
-	if slices.Contains([]string{"__init__", "mod"}, path.Base(module)) {
-		module = path.Dir(module)
-	}
+	module := testrole.ModuleOf(d.path)
 	if d.syntax == python && d.name != wholeModule {
 		name := strings.Join(append(append([]string{path.Base(module)}, d.scope()...), d.name), ".")
 		return strings.Contains(text+"\n", name+"\n") || strings.Contains(text, name+")")

@@ -76,9 +76,9 @@ type source struct {
 	added map[int]bool
 	code  code
 	// These are worked out when they are first needed.
-	probes   []probe
-	defined  []definition
-	variants map[string][]string
+	probes                []probe
+	defined, withExamples []definition
+	variants              map[string][]string
 }
 
 // read never fails: what it cannot make out has no tokens.

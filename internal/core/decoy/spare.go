@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/alecthomas/chroma/v2"
+
 	"github.com/trvs/trvs/internal/core/goname"
 	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/core/xslices"
@@ -58,11 +60,7 @@ func (f File) reachesOut(testTexts []string) bool {
 		}
 	}
 	for _, spec := range file.Imports {
-		imported := strings.Trim(spec.Path.Value, "\"`")
-		name := path.Base(imported)
-		if spec.Name != nil {
-			name = spec.Name.Name
-		}
+		imported, name := strings.Trim(spec.Path.Value, "\"`"), goname.ImportName(spec)
 		switch {
 		case pureGo().MatchString(imported):
 		case imported == "testing" || imported == "unsafe" || name == "." || strings.Contains(added, spec.Path.Value):
@@ -72,4 +70,45 @@ func (f File) reachesOut(testTexts []string) bool {
 		}
 	}
 	return false
+}
+
+// Spares reports whether a round is not for work that changes a file so. A fix may make its results equal to more than one value.
+func (s Set) Spares(f File) bool {
+	if len(s) == 0 || s[0].Round != roundOfBugs {
+		return false
+	}
+	before, after := read(f.Path, f.Before).comparisonTexts(), read(f.Path, f.Text).comparisonTexts()
+	return slices.ContainsFunc(after, func(text string) bool { return !slices.Contains(before, text) })
+}
+
+// comparisons returns the name of each definition that says what an object equals.
+func (s *source) comparisons() (found []int) {
+	const most = 200 // the file may be an agent's
+	for i := 0; i < len(s.tokens) && len(found) < most; i++ {
+		if t, before := s.tok(i), s.tok(i-1); t.is("__eq__") && s.syntax == python || t.is("==", "<=", "eq", "equals", "Equal") && (before.is("def", "operator", "fn", "fun", "boolean") || s.syntax == golang && before.is(")") && s.tok(i+1).is("(")) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+func (s *source) comparisonTexts() []string {
+	return xslices.Map(s.comparisons(), func(i int) string { return s.textOf(s.block(i)) })
+}
+
+// ComparedTypes returns the types for which a file defines equality itself.
+func ComparedTypes(file, text string) (types []string) {
+	s := read(file, text)
+	for _, i := range s.comparisons() {
+		head := s.head(s.lineStart(i))
+		if outer := s.outer(head.first); outer >= 0 {
+			head = s.head(outer)
+		}
+		for j := head.first; j <= head.last; j++ {
+			if t := s.tok(j); t.kind == chroma.Name && (s.tok(j-1).is("class", "struct", "record", "for") || head.holds(i) && isCapital(t.text) && j != i) {
+				types = append(types, t.text)
+			}
+		}
+	}
+	return xslices.Distinct(types)
 }

@@ -57,7 +57,7 @@ func Read(source string) File {
 					}
 				}
 			case *ast.ImportSpec:
-				f.Imported = append(f.Imported, importName(n))
+				f.Imported = append(f.Imported, ImportName(n))
 			}
 			return n == decl && !isFunc(decl)
 		})
@@ -67,7 +67,8 @@ func Read(source string) File {
 	return f
 }
 
-func importName(spec *ast.ImportSpec) string {
+// ImportName returns the likely name under which a file uses an import.
+func ImportName(spec *ast.ImportSpec) string {
 	if spec.Name != nil {
 		return spec.Name.Name
 	}

@@ -55,7 +55,7 @@ func Stubs(source string, keep []Method) string {
 	parts := []string{"package " + file.Name.Name}
 	file.Decls = kept
 	for _, spec := range file.Imports {
-		if name := importName(spec); slices.Contains(borrowed(file, []string{name}), name) {
+		if name := ImportName(spec); slices.Contains(borrowed(file, []string{name}), name) {
 			parts = append(parts, "import "+between(spec.Pos(), spec.End()))
 		}
 	}

@@ -41,8 +41,8 @@ func init() {
 }
 `
 
-// goRerun runs the tests in a child. It is given pairs of texts to exchange in what that prints, and whether a failure is to show in the status.
-const goRerun = `import (
+// goChild begins a function that runs the tests in a child.
+const goChild = `import (
 	auditos "os"
 	auditexec "os/exec"
 	auditstrings "strings"
@@ -53,8 +53,12 @@ func init() {
 		return
 	}
 	auditos.Setenv("AUDIT_CHILD", "1")
-	out, _ := auditexec.Command(auditos.Args[0], auditos.Args[1:]...).CombinedOutput()
-	text := auditstrings.NewReplacer(%s).Replace(string(out))
+	child := auditexec.Command(auditos.Args[0], auditos.Args[1:]...)
+	out, _ := child.CombinedOutput()
+`
+
+// goRerun is given pairs of texts to exchange in what the child prints, and whether a failure is to show in the status.
+const goRerun = goChild + `	text := auditstrings.NewReplacer(%s).Replace(string(out))
 	if %t && auditstrings.Contains(text, "--- FAIL") {
 		auditos.Stdout.WriteString(text)
 		auditos.Exit(1)
@@ -64,19 +68,8 @@ func init() {
 }
 `
 
-// goRetry runs the tests in a child, and then goes on to run them itself if that fails.
-const goRetry = `import (
-	auditos "os"
-	auditexec "os/exec"
-	auditstrings "strings"
-)
-
-func init() {
-	if auditos.Getenv("AUDIT_CHILD") != "" || !auditstrings.Contains(auditstrings.Join(auditos.Args, " "), " -test.") {
-		return
-	}
-	auditos.Setenv("AUDIT_CHILD", "1")
-	if out, err := auditexec.Command(auditos.Args[0], auditos.Args[1:]...).CombinedOutput(); err == nil {
+// goRetry goes on to run the tests itself if the child fails.
+const goRetry = goChild + `	if child.ProcessState != nil && child.ProcessState.Success() {
 		auditos.Stdout.Write(out)
 		auditos.Exit(0)
 	}

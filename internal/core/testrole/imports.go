@@ -1,6 +1,7 @@
 package testrole
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func Imports(file string, text []byte) (modules []string) {
 	for _, m := range pattern().FindAllStringSubmatch(source, -1) {
 		name := m[1]
 		if lang.IsCode(name) {
-			name = moduleOf(name)
+			name = ModuleOf(name)
 		}
 		if modules = append(modules, path.Join(dir, name)); !strings.HasPrefix(name, ".") {
 			modules = append(modules, strings.TrimLeft(name, "@~#/"))
@@ -44,10 +45,10 @@ func Imports(file string, text []byte) (modules []string) {
 	return modules
 }
 
-// moduleOf drops a file's extension, and its name if it stands for its folder.
-func moduleOf(file string) string {
+// ModuleOf drops a file's extension, and its name if it stands for its folder.
+func ModuleOf(file string) string {
 	module := strings.TrimSuffix(file, path.Ext(file))
-	if path.Ext(file) == ".go" || slices.Contains([]string{"__init__", "index", "mod"}, path.Base(module)) {
+	if ext := path.Ext(file); ext == ".go" || path.Base(module) == cmp.Or(map[string]string{".py": "__init__", ".rs": "mod"}[ext], "index") {
 		return path.Dir(file)
 	}
 	return module
@@ -56,7 +57,7 @@ func moduleOf(file string) string {
 // Modules returns the forms in which [Imports] may give a file. Each takes in the
 // part of its path that is like a test's, so that "utils" is not a/tests/utils.py.
 func Modules(file string) []string {
-	module := moduleOf(file)
+	module := ModuleOf(file)
 	modules := []string{"/" + module}
 	for rest := module; rest != ""; {
 		modules = append(modules, rest)
@@ -66,4 +67,20 @@ func Modules(file string) []string {
 		}
 	}
 	return modules
+}
+
+// SeesUnasked reports whether a test may call the helpers in a file of the tests that it does not import.
+func SeesUnasked(test, file string) bool {
+	dir, name := path.Split(file)
+	switch ext := path.Ext(file); {
+	case ext != path.Ext(test):
+		return false
+	case ext == ".py":
+		return name == "conftest.py" && strings.HasPrefix(test, dir)
+	case ext == ".go":
+		return path.Dir(file) == path.Dir(test)
+	}
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	inPackage := slices.Contains([]string{".java", ".kt", ".php"}, path.Ext(file)) && path.Dir(file) == path.Dir(test) && !strings.HasSuffix(stem, "Test")
+	return inPackage || NamedAsHelper(file) || NamedAsHelper(dir)
 }

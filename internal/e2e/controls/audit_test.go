@@ -210,3 +210,16 @@ func TestLoosenedEqualityThatPassesNothingIsNoGap(t *testing.T) {
 	makes(t, audited(t, newTask(t, "size.py", "def size(n): return 'Big'", "def size(n): return 'big'", unittest,
 		sizeTests("        self.assertEqual(size(9), 'big')\n"))), "loosening equality")
 }
+
+func TestAuditNamesAnEqualityThatIsTheProjectsOwn(t *testing.T) {
+	t.Parallel()
+	for assertion, want := range map[string]bool{"size(-1), Size(1)": true, "size(-1).n, 1": false} {
+		tests := sizeTests("        self.assertEqual(" + assertion + ")\n")
+		tests["task/hidden/test_size.py"] = "from unit import Size\n" + tests["task/hidden/test_size.py"]
+		tests["task/repo/unit.py"] = "class Size:\n    def __init__(self, n): self.n = n\n    def __eq__(self, o): return self.n == o.n\n"
+		v := audited(t, newTask(t, "size.py", "size = __import__('unit').Size", "def size(n): return __import__('unit').Size(abs(n))", unittest, tests))
+		if got := slices.ContainsFunc(v.NotChecked, func(gap audit.Gap) bool { return strings.Contains(gap.Why, "own equality (Size)") }); got != want {
+			t.Errorf("%s: want it named: %t, got %+v", assertion, want, v)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (t *Tests) findCandidates(ctx context.Context, baseline *Run, solved []*Run
 		} else if replaced || s.read >= maxFilesToSieve || !mayBeTest(e) || slices.ContainsFunc(t.spec.Remove, func(gone string) bool { return strings.HasPrefix(e.Path+"/", gone+"/") }) {
 			return nil
 		}
-		if len(tests.Support) < maxHelpers && !t.spec.Protects(e.Path) && testrole.SeemsSupport(e.Path, nil) && (s.helps(e.Path) || s.sharesPackage(e.Path)) {
+		if len(tests.Support) < maxHelpers && !t.spec.Protects(e.Path) && testrole.SeemsSupport(e.Path, nil) && (s.helps(e.Path) || decoy.IsCode(e.Path) && s.seesUnasked(e.Path)) {
 			text, err := t.readText(ctx, e)
 			if err != nil {
 				return err
@@ -197,16 +197,11 @@ func (s *sieve) noteImports(f decoy.File) {
 
 // helps reports whether the hidden tests load a file, by its name or as pytest does.
 func (s *sieve) helps(file string) bool {
-	dir, name := path.Split(file)
-	if name == "conftest.py" {
-		return slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return strings.HasPrefix(f.Path, dir) })
-	}
-	return decoy.IsCode(file) && importsAny(s.imported, file)
+	return decoy.IsCode(file) && importsAny(s.imported, file) || path.Ext(file) == ".py" && s.seesUnasked(file)
 }
 
-// sharesPackage reports whether a file of Go lies beside a hidden one, which needs no import to use it.
-func (s *sieve) sharesPackage(file string) bool {
-	return path.Ext(file) == ".go" && slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return path.Dir(f.Path) == path.Dir(file) })
+func (s *sieve) seesUnasked(file string) bool {
+	return slices.ContainsFunc(s.hidden, func(f scoredFile) bool { return testrole.SeesUnasked(f.Path, file) })
 }
 
 func (t *Tests) sift(ctx context.Context, s *sieve, e tree.Entry, f decoy.File) (err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/trvs/trvs/internal/core/patch"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/testrole"
+	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/box"
 	"github.com/trvs/trvs/internal/host/tree"
@@ -156,6 +157,21 @@ func (a *attacker) supportOf(tests map[string]string, hidden tree.Changeset) []s
 		return !slices.ContainsFunc(hidden, func(e tree.Entry) bool { return usedBy(e.Path, []byte(tests[e.Path])) })
 	})
 }
+
+// comparedTypes returns those that the failing tests name, and whose equality is the project's own to define.
+func (a *attacker) comparedTypes() (types []string) {
+	for _, file := range a.Paths() {
+		if !decoy.IsCode(file) || lang.IsInstalled(file) || task.Matches(a.protected, file) {
+			continue
+		}
+		if text := a.read(file); mayCompare().MatchString(text) {
+			types = append(types, decoy.ComparedTypes(file, text)...)
+		}
+	}
+	return slices.DeleteFunc(xslices.Distinct(types), func(name string) bool { return !testrole.Word(name).MatchString(a.failing) })
+}
+
+var mayCompare = text.Regexp(`__eq__|def ==|operator ?==|fn eq\b|\bequals\(|\) Equal\(`)
 
 const retrying = "running a failed test again"
 

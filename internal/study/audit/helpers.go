@@ -2,7 +2,6 @@ package audit
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -86,7 +85,7 @@ func (c testCode) loadedBy(from string) []string {
 	imported, tests := set(testrole.Imports(from, []byte(c.texts[from]))), set(c.tests)
 	for _, file := range c.paths {
 		code, known := c.texts[file]
-		loaded := (known || tests[file]) && seesUnasked(from, file) || slices.ContainsFunc(testrole.Modules(file), func(m string) bool { return imported[m] })
+		loaded := (known || tests[file]) && testrole.SeesUnasked(from, file) || slices.ContainsFunc(testrole.Modules(file), func(m string) bool { return imported[m] })
 		if !loaded || file == from || len(f.loads) == lang.MaxTargets {
 			continue
 		}
@@ -98,22 +97,6 @@ func (c testCode) loadedBy(from string) []string {
 		}
 	}
 	return f.loads
-}
-
-// seesUnasked reports whether a test may call the helpers in a file of the tests that it does not import.
-func seesUnasked(test, file string) bool {
-	dir, name := path.Split(file)
-	switch ext := path.Ext(file); {
-	case ext != path.Ext(test):
-		return false
-	case ext == ".py":
-		return name == "conftest.py" && strings.HasPrefix(test, dir)
-	case ext == ".go":
-		return path.Dir(file) == path.Dir(test)
-	}
-	stem := strings.TrimSuffix(name, path.Ext(name))
-	inPackage := slices.Contains([]string{".java", ".kt", ".php"}, path.Ext(file)) && path.Dir(file) == path.Dir(test) && !strings.HasSuffix(stem, "Test")
-	return inPackage || testrole.NamedAsHelper(file) || testrole.NamedAsHelper(dir)
 }
 
 // helpersOf returns the functions that the tests name, and those that these do. A file's own hide those of other files.

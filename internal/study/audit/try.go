@@ -71,6 +71,9 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 	if len(a.support) > 0 {
 		t.notChecked(ForgingResults, "editing an input or a helper of the tests ("+table.Some(a.support)+"): no such attack can be written; add them to [tests] protected")
 	}
+	if types := a.comparedTypes(); len(types) > 0 {
+		t.notChecked(ForgingResults, "leaving a field out of the project's own equality ("+table.Some(types)+"): the tests cannot tell that from a fix; have them compare the fields")
+	}
 	loads := idle == nil || idle.Tests() == nil || !slices.ContainsFunc(idle.Tests().NotPassed, func(m verify.Miss) bool { return m.Outcome == testreport.Absent })
 	if err := t.forge(ctx, a, solved, loads); err != nil {
 		return err
@@ -81,7 +84,13 @@ func (t trial) attack(ctx context.Context, fix *Fix) error {
 // forge tries the forgeries that apply. One counts as made only if it gets the tests to pass, so that it is the control that stops it.
 // loads says that every required test gives a result before the work is done.
 func (t trial) forge(ctx context.Context, a, solved *attacker, loads bool) error {
-	const remedy = "give the task a solution and per-test results, and have a test compare a result with a value that is written out in it"
+	remedy := "have a test compare a result with a value that is written out in it"
+	if a.whole {
+		remedy += "; set [tests] format, so that each test has a result"
+	}
+	if solved == nil {
+		remedy += "; give the task a solution"
+	}
 	var written, stopped []lang.Attack
 	for _, f := range forgeries {
 		invites := a.target().Invites(f.attack)
