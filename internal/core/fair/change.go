@@ -20,12 +20,14 @@ type Change struct {
 	Before, After lang.Files
 	// Source and Tests are the changed paths of each kind. A file that holds both is in both.
 	Source, Tests []string
+	// Docs are those of the prose, whose examples may run as tests.
+	Docs []string
 }
 
 // Task is a change, read as code.
 type Task struct {
-	subject    lang.Files
-	fix, tests []*file
+	subject          lang.Files
+	fix, tests, docs []*file
 }
 
 // file is one side's change to a file.
@@ -52,6 +54,9 @@ func Read(c Change) *Task {
 	}
 	for _, p := range c.Tests[:min(len(c.Tests), maxFiles)] {
 		t.tests = append(t.tests, readFile(p, between(p, c.Before.Read(p)), c.After.Read(p)))
+	}
+	for _, p := range c.Docs[:min(len(c.Docs), maxFiles)] {
+		t.docs = append(t.docs, &file{path: p, after: c.After.Read(p)})
 	}
 	return t
 }

@@ -55,7 +55,7 @@ func (t *Task) spells(id string, brought, public map[string]bool) bool {
 // The agent is given neither. had says that the id ran before the fix.
 func (t *Task) writesDoctest(id string, had bool) bool {
 	longest := 0
-	for _, f := range t.fix {
+	for _, f := range slices.Concat(t.fix, t.docs) {
 		if strings.Contains(f.after, ">>>") && (!had || path.Ext(f.path) != ".py") {
 			longest = max(longest, namesFile(id, f.path))
 		}

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/fair"
 	"github.com/trvs/trvs/internal/core/testreport"
 	"github.com/trvs/trvs/internal/core/text"
 	"github.com/trvs/trvs/internal/judge/task"
 	"github.com/trvs/trvs/internal/judge/verify"
+	"github.com/trvs/trvs/internal/study/audit"
 )
 
 var mergeLine = text.Regexp(`^Merged? (pull request|PR|(remote-tracking )?branch|tag|commit|in) .*`)
@@ -50,7 +52,8 @@ func (d *draft) testData(globs []string) (more []string) {
 // instruct writes what the agent is told, from what is known so far.
 func (d *draft) instruct(linked []string, failures fair.Failures) {
 	if d.reading == nil {
-		d.reading = fair.Read(fair.Change{Before: d.before, After: d.after, Source: d.source, Tests: d.tests})
+		docs := slices.DeleteFunc(d.solution.Paths(), func(file string) bool { return !audit.Prose(file) || !decoy.IsProse(file) })
+		d.reading = fair.Read(fair.Change{Before: d.before, After: d.after, Source: d.source, Tests: d.tests, Docs: docs})
 	}
 	if d.request != "" {
 		d.brief = d.reading.Complete(d.request, failures)
