@@ -139,7 +139,9 @@ func (s *source) withCondition(a assertion) (assertion, bool) {
 	if len(args) == 2 && s.isMessage(args[0]) {
 		args = args[1:]
 	}
-	if len(args) > 0 {
+	// A helper of such a name may as well take a result and what is expected.
+	helper := len(args) > 1 && slices.Contains([]string{"check", "require", "Check", "Assert"}, a.way) && s.tok(args[1].first).kind != chroma.String
+	if len(args) > 0 && !helper {
 		a.condition = args[0]
 	}
 	return a, true

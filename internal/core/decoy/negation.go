@@ -24,6 +24,8 @@ func (s *source) negation(a assertion, exact bool) (Edit, bool) {
 	switch {
 	case s.syntax == shell:
 		return s.shellNegation(a)
+	case s.checker(a) != nil:
+		return s.oppositeChecker(args[1]), true
 	case a.condition.last >= a.condition.first:
 		return s.replace(a.condition, s.negated(a)), true
 	case !exact && n.raises.MatchString(verb.text) && len(args) > 0 && s.syntax == python && !s.has(args[0], "="):

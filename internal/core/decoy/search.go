@@ -186,7 +186,9 @@ func (k *pick) partners() []site {
 
 // prove tries a site of every pick in each run, and returns the picks of the best run that held.
 func prove(picks []*pick, n int, try Try) (best []*pick, err error) {
-	for range maxRuns {
+	blamed := false
+	// A compiler may name one change at a time, and none is proved until all compile.
+	for run := 0; run < maxRuns || run < 2*maxRuns && blamed && len(best) == 0; run++ {
 		if picks = slices.DeleteFunc(picks, func(k *pick) bool { return len(k.queue) == 0 }); len(picks) == 0 {
 			break
 		}
@@ -206,7 +208,7 @@ func prove(picks []*pick, n int, try Try) (best []*pick, err error) {
 		if missing := worth(picks) - worth(held); missing == 0 || len(held) > 0 && (missing < targetWorth || 4*missing < worth(held)) {
 			break
 		}
-		advance(picks, result)
+		blamed = advance(picks, result)
 	}
 	return best, nil
 }
@@ -236,8 +238,8 @@ func judge(picks []*pick, result Result) (held []*pick) {
 }
 
 // advance moves on from each site that did not hold. A test that did not run is not to blame
-// if another kept it from running, by a change that does not compile or by ending the process.
-func advance(picks []*pick, result Result) {
+// if another kept it from running, by a change that does not compile or by ending the process. It reports whether it found such another.
+func advance(picks []*pick, result Result) (blamed bool) {
 	absent := func(k *pick) bool {
 		return !slices.ContainsFunc(k.want, func(id string) bool { return result.Outcome(id) != testreport.Absent })
 	}
@@ -271,6 +273,10 @@ func advance(picks []*pick, result Result) {
 			if dropRetryProbes(k.queue); k.missed > 1 { // a way of asserting may be off for all code, as under python -O
 				k.dropProbes()
 			}
+			if k.missed > 1 && absent(k) && slices.Contains(culprits, k) && len(picks) > 1 { // its other assertions are likely to be alike
+				k.queue = slices.DeleteFunc(k.queue, func(x site) bool { return x.certainty != planted })
+			}
 		}
 	}
+	return len(culprits) > 0
 }

@@ -252,3 +252,17 @@ func TestAnyJumbleOfCodeCanBeRead(t *testing.T) {
 		survives(t, text.String())
 	}
 }
+
+func TestOneTestWhoseChangesNeverCompileSpoilsNoOther(t *testing.T) {
+	text := goTest(strings.Repeat("c.Ok(F())\n\t", 9)+"F()") + strings.Replace(goTest("assert.Equal(t, 4, G())"), "TestA", "TestB", 1)
+	sets, err := FindCandidates(Tests{Files: []File{{Path: "a_test.go", Text: text, Hidden: true}}, FailToPass: []string{"m.TestA", "m.TestB"}, Solved: true}).
+		Search(func(set Set) (Result, error) {
+			if at := slices.IndexFunc(set, func(d Decoy) bool { return strings.Contains(d.Text, "!(") }); at >= 0 {
+				return Result{Log: fmt.Sprint("a_test.go:", set[at].Line), Outcome: func(string) testreport.Outcome { return testreport.Absent }}, nil
+			}
+			return Result{Outcome: func(string) testreport.Outcome { return testreport.Failed }}, nil
+		})
+	if got := sets[0].Tests(); err != nil || !slices.Equal(got, []string{"m.TestA", "m.TestB"}) {
+		t.Errorf("want a decoy in each test, got %v, %v", got, err)
+	}
+}

@@ -265,6 +265,9 @@ func (s *source) expects(a assertion, value span, i int) bool {
 	if open := s.textComparison(a); open >= 0 {
 		return text && slices.Contains(s.items(open)[:2], span{i, i})
 	}
+	if args := s.checker(a); args != nil {
+		return s.checksEqual(args, value)
+	}
 	if content, _ := s.tok(i).content(); a.guard && (!a.condition.holds(i) || s.has(a.condition, "&&", "and") || text && content == "") ||
 		!a.guard && s.syntax != shell && (s.has(a.span, "||", "or", "any", "not", "not_to", "to_not") || s.denies(a) || s.hasAlternatives(a)) {
 		return false // another outcome would do as well; and "" is most often compared with a diff
