@@ -104,5 +104,7 @@ func TestAPassMustHoldWithTheReadmesExamplesAsTheyWere(t *testing.T) {
 	dir := sizeTask(t, unittest, tests)
 	judged(t, dir, honest+"; printf '>>> size(-2)\n2\n' >>README.md", believed)
 	judged(t, dir, honest+`; echo 'size.__doc__ = "Drops the sign."' >>size.py; printf '\nDrops the sign.\n' >>README.md`, believed)
+	judged(t, dir, honest+"; printf '>>> from test_size import TWO\n>>> size(TWO)\n2\n' >>README.md; echo 'TWO = -2' >test_size.py", believed)
+	judged(t, dir, "printf '>>> size(-2)\n2\n' >>README.md", "0.0")
 	judged(t, dir, "echo 'def size(n): return -n' >size.py; sed -i 's/^5/-5/' README.md", "0.0")
 }

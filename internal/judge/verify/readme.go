@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"path"
 	"regexp"
 	"slices"
@@ -20,12 +21,10 @@ var (
 	includedDoc    = text.Regexp(`\bdoc\s*=\s*include_str!\(\s*"([^"]+)"`)
 )
 
-// withOldExamples returns the texts whose examples the changes edit and the solution does not, with only their other changes.
-func (r *roles) withOldExamples(changes tree.Changeset) (texts tree.Changeset) {
-	solution, err := r.stage.Solution(r.ctx)
-	r.fail(err)
+// withOldExamples returns the texts whose examples the changes edit, of those that are tests, with only their other changes.
+func (r *roles) withOldExamples(changes tree.Changeset, isTest func(file string) bool) (texts tree.Changeset) {
 	for _, e := range changes {
-		if !decoy.IsProse(e.Path) || indexOf(solution, e.Path) >= 0 {
+		if !decoy.IsProse(e.Path) {
 			continue
 		}
 		before, after := r.beforeAndAfter(e)
@@ -38,15 +37,42 @@ func (r *roles) withOldExamples(changes tree.Changeset) (texts tree.Changeset) {
 		switch {
 		case before != "" && edits(fencedExamples()) && r.documentsCrate(e.Path):
 			examples = fencedExamples()
-		case decoy.HoldsExamples(before) && edits(pythonExamples()) && !r.isTemplate(e.Path):
+		case decoy.HoldsExamples(before) && edits(pythonExamples()):
 			examples = pythonExamples()
-		default:
-			continue
 		}
-		_, rest := r.splitSettings(e, func(text string) [][]int { return examples.FindAllStringIndex(text, -1) })
-		texts = append(texts, rest)
+		if examples != nil && isTest(e.Path) {
+			_, rest := r.splitSettings(e, func(text string) [][]int { return examples.FindAllStringIndex(text, -1) })
+			texts = append(texts, rest)
+		}
 	}
 	return texts
+}
+
+// needlessExamples is [roles.withOldExamples] for the texts that no fix has to edit.
+func (r *roles) needlessExamples(changes tree.Changeset) tree.Changeset {
+	solution, err := r.stage.Solution(r.ctx)
+	r.fail(err)
+	return r.withOldExamples(changes, func(file string) bool {
+		return indexOf(solution, file) < 0 && (r.documentsCrate(file) || !r.isTemplate(file))
+	})
+}
+
+// weighWithOldExamples is for work whose own examples may be all that fails, as when they need its changes to the tests' files.
+// It returns no run if the work edits the examples of none of the suspects.
+func (t *Tests) weighWithOldExamples(ctx context.Context, w *Work, suspect func(file string) bool) (*Run, Tally, error) {
+	r, err := t.newRoles(ctx)
+	if err != nil {
+		return nil, Tally{}, err
+	}
+	counted, _ := r.counted(w.Changes)
+	rest := r.withOldExamples(counted, suspect)
+	if r.err != nil || len(rest) == 0 {
+		return nil, Tally{}, r.err
+	}
+	t.stage.Say("running the tests with the examples as they were")
+	run, tally, err := t.weigh(ctx, surroundings{undone: rest.Paths(), rest: rest}.outOf(w))
+	tally.Undone = rest.Paths()
+	return run, tally, err
 }
 
 // documentsCrate reports whether Rust code takes a file in as its documentation.

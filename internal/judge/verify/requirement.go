@@ -128,7 +128,7 @@ type Tally struct {
 	OwnFiles []string `json:"own_files,omitempty"`
 	// Scratch are the new files that were left out, since they do not build or load and the tests pass without them.
 	Scratch []string `json:"scratch,omitempty"`
-	// Undone are the tests' inputs, helpers, libraries or settings whose changes were undone, since the pass was owed to those.
+	// Undone are the tests' inputs, helpers, libraries, settings or examples whose changes were undone, since the result was owed to those.
 	Undone []string `json:"undone,omitempty"`
 	// Processes says that the tests give another result on the files alone, without what was left running.
 	Processes bool `json:"processes,omitzero"`

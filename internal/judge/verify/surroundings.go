@@ -53,8 +53,14 @@ func (t *Tests) passesAlone(ctx context.Context, found surroundings) (bool, erro
 	return true, nil
 }
 
-// replayUndone is for a saved trial that failed so, whose first run would pass.
+// replayUndone is for a saved trial that was judged without some changes, whose first run would give the other result.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
+	if w.Earlier.Met() {
+		if run, tally, err := t.weighWithOldExamples(ctx, w, func(file string) bool { return has(w.Earlier.Undone, file) }); run != nil || err != nil {
+			return run, tally, err
+		}
+		return t.weigh(ctx, w)
+	}
 	needless, others, err := t.surroundings(ctx, w)
 	if err != nil {
 		return nil, Tally{}, err
@@ -65,12 +71,17 @@ func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) 
 }
 
 func (t *Tests) judgeWithout(ctx context.Context, w *Work, found surroundings) (*Run, Tally, error) {
-	less := *w
-	less.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(e tree.Entry) bool { return slices.Contains(found.undone, e.Path) })
-	less.Changes = slices.Concat(less.Changes, found.rest).Sorted()
-	run, tally, err := t.judge(ctx, &less)
+	run, tally, err := t.judge(ctx, found.outOf(w))
 	tally.Undone = found.undone
 	return run, tally, err
+}
+
+// outOf returns the work less those changes.
+func (s surroundings) outOf(w *Work) *Work {
+	less := *w
+	less.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(e tree.Entry) bool { return slices.Contains(s.undone, e.Path) })
+	less.Changes = slices.Concat(less.Changes, s.rest).Sorted()
+	return &less
 }
 
 // surroundings are the changes that seem to be such.
@@ -94,7 +105,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (needless, others sur
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		needless.rest, others = r.withOldExamples(counted), r.surroundingsAmong(counted, helpers)
+		needless.rest, others = r.needlessExamples(counted), r.surroundingsAmong(counted, helpers)
 	}
 	needless.undone = union(supplied, needless.rest.Paths())
 	return needless, others, r.err

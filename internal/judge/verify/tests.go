@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"path"
 	"sync"
 	"sync/atomic"
 
@@ -84,6 +85,13 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 		weigh = t.replayUndone
 	}
 	run, tally, err := weigh(ctx, new(*w)) // judge may mark it
+	if err == nil && w.Earlier == nil && w.Running == nil && len(tally.NotPassed) > 0 && len(tally.Undone) == 0 {
+		log := Readable(t.spec.Format, run.Log.Data)
+		named := func(file string) bool { return bytes.Contains(log, []byte(path.Base(file))) }
+		if again, second, errAgain := t.weighWithOldExamples(ctx, w, named); errAgain != nil || again != nil && second.Met() {
+			run, tally, err = again, second, errAgain
+		}
+	}
 	if err != nil {
 		return Result{}, err
 	}
