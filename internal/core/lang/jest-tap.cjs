@@ -5,6 +5,11 @@ const { relative } = require("node:path");
 /** @typedef {{ testFilePath: string, failureMessage?: string, testResults: Test[] }} File */
 
 module.exports = class {
+  // Tests may run in this process, and a program under test would take Jest's options for its own.
+  constructor() {
+    process.argv.length = 2;
+  }
+
   /** @type {(contexts: unknown, run: { testResults: File[] }) => void} */
   onRunComplete(_contexts, run) {
     const lines = ["TAP version 13"];
