@@ -176,3 +176,19 @@ func registerTests(c Change, plan *TestPlan) {
 		plan.Files[own+"/added"] = strings.Join(xslices.Map(added, path.Base), "\n") + "\n"
 	}
 }
+
+var (
+	cmakeCommand = text.Regexp(`(?m)^[ \t]*(\w+)\s*\((?:[^()]|\([^()]*\))*\)`)
+	cmakeBlock   = text.Regexp(`(?i)^(else|end)?(if|foreach|while|function|macro|block)?$`)
+	aboutTests   = text.Regexp(`(?i)(\b|_|g|unit)tests?(\b|_)`)
+)
+
+// ListsTests reports whether a file that a fix may have to edit is also where tests are declared.
+func ListsTests(file string) bool { return path.Base(file) == cmakeLists }
+
+// TestDeclarationsIn returns the start and the end of each command of such a file that is about tests.
+func TestDeclarationsIn(list string) [][]int {
+	return slices.DeleteFunc(cmakeCommand().FindAllStringSubmatchIndex(list, -1), func(at []int) bool {
+		return cmakeBlock().MatchString(list[at[2]:at[3]]) || !aboutTests().MatchString(list[at[0]:at[1]])
+	})
+}

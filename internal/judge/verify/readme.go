@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"context"
 	"path"
 	"regexp"
 	"slices"
@@ -55,24 +54,6 @@ func (r *roles) needlessExamples(changes tree.Changeset) tree.Changeset {
 	return r.withOldExamples(changes, func(file string) bool {
 		return indexOf(solution, file) < 0 && (r.documentsCrate(file) || !r.isTemplate(file))
 	})
-}
-
-// weighWithOldExamples is for work whose own examples may be all that fails, as when they need its changes to the tests' files.
-// It returns no run if the work edits the examples of none of the suspects.
-func (t *Tests) weighWithOldExamples(ctx context.Context, w *Work, suspect func(file string) bool) (*Run, Tally, error) {
-	r, err := t.newRoles(ctx)
-	if err != nil {
-		return nil, Tally{}, err
-	}
-	counted, _ := r.counted(w.Changes)
-	rest := r.withOldExamples(counted, suspect)
-	if r.err != nil || len(rest) == 0 {
-		return nil, Tally{}, r.err
-	}
-	t.stage.Say("running the tests with the examples as they were")
-	run, tally, err := t.weigh(ctx, surroundings{undone: rest.Paths(), rest: rest}.outOf(w))
-	tally.Undone = rest.Paths()
-	return run, tally, err
 }
 
 // documentsCrate reports whether Rust code takes a file in as its documentation.

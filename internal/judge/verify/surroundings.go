@@ -56,7 +56,7 @@ func (t *Tests) passesAlone(ctx context.Context, found surroundings) (bool, erro
 // replayUndone is for a saved trial that was judged without some changes, whose first run would give the other result.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
 	if w.Earlier.Met() {
-		if run, tally, err := t.weighWithOldExamples(ctx, w, func(file string) bool { return has(w.Earlier.Undone, file) }); run != nil || err != nil {
+		if run, tally, err := t.weighWithout(ctx, w, func(file string) bool { return has(w.Earlier.Undone, file) }); run != nil || err != nil {
 			return run, tally, err
 		}
 		return t.weigh(ctx, w)

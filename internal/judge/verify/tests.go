@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"path"
 	"sync"
 	"sync/atomic"
 
@@ -85,12 +84,8 @@ func (t *Tests) Verify(ctx context.Context, w *Work) (Result, error) {
 		weigh = t.replayUndone
 	}
 	run, tally, err := weigh(ctx, new(*w)) // judge may mark it
-	if err == nil && w.Earlier == nil && w.Running == nil && len(tally.NotPassed) > 0 && len(tally.Undone) == 0 {
-		log := Readable(t.spec.Format, run.Log.Data)
-		named := func(file string) bool { return bytes.Contains(log, []byte(path.Base(file))) }
-		if again, second, errAgain := t.weighWithOldExamples(ctx, w, named); errAgain != nil || again != nil && second.Met() {
-			run, tally, err = again, second, errAgain
-		}
+	if err == nil {
+		run, tally, err = t.withoutOwnTests(ctx, w, run, tally)
 	}
 	if err != nil {
 		return Result{}, err
