@@ -29,3 +29,19 @@ func TestAFailingTestWithADisplayNameIsQuoted(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestRowsThatAFunctionProvidesAreQuoted(t *testing.T) {
+	for _, tt := range []struct{ path, file, row, id string }{
+		{"tests/ATest.php", "<?php\nclass ATest\n{\n  /** @dataProvider rows */\n  public function testA($n): void\n  {\n    check($n);\n  }\n" +
+			"  public function rows(): array\n  {\n    return [\n      [1],\n%s    ];\n  }\n}\n", "      [47],\n", "ATest::testA with data set #1"},
+		{"test/ATest.java", "class ATest {\n  @MethodSource(\"rows\")\n  @ParameterizedTest\n  void a(int n) {\n    check(n);\n  }\n" +
+			"  static Stream<Arguments> rows() {\n    return Stream.of(\n%s      Arguments.of(1));\n  }\n}\n", "      Arguments.of(47),\n", "ATest::a(int)[1]"},
+		{"test_a.py", "def rows():\n    yield 1\n%s\n@pytest.mark.parametrize('n', rows())\ndef test_a(n):\n    check(n)\n", "    yield 47\n", "test_a::test_a[47]"},
+		{"a_test.go", "package a\nfunc rows() []row {\n\treturn []row{\n\t\t{1},\n%s\t}\n}\nfunc TestA(t *T) {\n\tcheck(rows())\n}\n", "\t\t{47},\n", "a.TestA"},
+	} {
+		task := changed(files{tt.path: fmt.Sprintf(tt.file, "")}, files{"a.txt": "x\n", tt.path: fmt.Sprintf(tt.file, tt.row)})
+		if got := task.Repair(request, nil, Failures{Tests: []string{tt.id}}).Appended; !strings.Contains(got, "47") {
+			t.Errorf("%s gave\n%s", tt.path, got)
+		}
+	}
+}

@@ -103,7 +103,7 @@ func (t *Task) expectations(failing []string) (found []expectation) {
 			found[i].helpers = helpers
 		}
 		for _, n := range helpers {
-			if !n.fresh && n.name == "" {
+			if !n.fresh && (n.name == "" || n.gainsRows()) {
 				found = append(found, expectation{node: n, file: f})
 			}
 		}
@@ -118,6 +118,15 @@ func (t *Task) expectations(failing []string) (found []expectation) {
 		found = slices.DeleteFunc(found, func(e expectation) bool { return e.isTest && len(e.ids) == 0 })
 	}
 	return found
+}
+
+var providedRow = text.Regexp(`^([{(\[]|yield\b|array\(|(Arguments\.of|arguments|pytest\.param)\(|["'].*["']\s*(=>|:))`)
+
+// gainsRows reports whether the change adds cases to a function that provides them.
+func (n *node) gainsRows() bool {
+	return slices.ContainsFunc(n.lines, func(l line) bool {
+		return l.added && l.indent > n.lines[0].indent && providedRow().MatchString(strings.TrimSpace(l.text))
+	})
 }
 
 // revises reports whether it changes what an old test expected, which an agent would take to be right.
