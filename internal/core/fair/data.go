@@ -4,10 +4,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
+	"github.com/trvs/trvs/internal/core/testrole"
+	"github.com/trvs/trvs/internal/core/text"
 )
+
+// sideline matches benchmarks, examples and a project's own chores, which may share the tests' data.
+var sideline = text.Regexp(`(^|/)(bench(es|marks?)?|examples?|scripts?)/|[._-]bench(mark)?\.\w+$`)
 
 // OnlyTestsRead returns those of the changed source files that are data which tests name and the project's code does not.
 // No agent could guess them. If that is all of them, the data is the fix, and none is returned.
@@ -20,6 +26,17 @@ func OnlyTestsRead(files lang.Files, source []string, isTest func(path string) b
 	}
 	data = data[:min(len(data), maxFiles)]
 	read := map[string]bool{}
+	imported := sync.OnceValue(func() (modules []string) {
+		for _, p := range files.Paths() {
+			if decoy.IsCode(p) && isTest(p) {
+				modules = append(modules, testrole.Imports(p, []byte(files.Read(p)))...)
+			}
+		}
+		return modules
+	})
+	tested := func(p string) bool {
+		return slices.ContainsFunc(testrole.Modules(p), func(module string) bool { return slices.Contains(imported(), module) })
+	}
 	for _, p := range files.Paths() {
 		if len(data) == 0 {
 			return nil
@@ -27,6 +44,9 @@ func OnlyTestsRead(files lang.Files, source []string, isTest func(path string) b
 			continue
 		}
 		code, test := files.Read(p), isTest(p)
+		if !test && sideline().MatchString(p) && !tested(p) {
+			continue
+		}
 		data = slices.DeleteFunc(data, func(file string) bool {
 			read[file] = read[file] || test && refersTo(code, file)
 			return !test && (refersTo(code, file) || mayReferTo(code, file))

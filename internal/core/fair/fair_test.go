@@ -246,7 +246,8 @@ func TestDoctestsThatTheFixWritesAreItsOwn(t *testing.T) {
 
 func TestOnlyTestsRead(t *testing.T) {
 	project := files{
-		"a.py": `load("rates.json"); glob("*.tmpl")`, "test_a.py": `load("rates.json"); load("samples/big.csv"); listdir("corpus"); load("x.tmpl"); load("package.json")`,
+		"a.py": `load("rates.json"); glob("*.tmpl")`, "test_a.py": "import scripts.convert\n" + `load("units.json"); load("rates.json"); load("samples/big.csv"); listdir("corpus"); load("x.tmpl"); load("package.json")`,
+		"scripts/scrape.py": `save("big.csv")`, "a.bench.js": `load("big.csv")`, "scripts/convert.py": `load("units.json")`, "units.json": "",
 		"rates.json": "", "samples/big.csv": "", "corpus/1.xml": "", "x.tmpl": "", "unused.yaml": "", "package.json": "",
 	}
 	isTest := func(p string) bool { return p == "test_a.py" }
