@@ -38,6 +38,8 @@ type proof struct {
 	flaky, failing []string
 	// generated are the ids that come of the solution itself, which another right fix would not have.
 	generated []string
+	// cutOff are those of passToPass that no run before the fix came to.
+	cutOff []string
 }
 
 // prove runs a draft's tests, and leaves in dir a task that the kernel found sound.
@@ -267,6 +269,6 @@ func (p *proof) weigh(t *trial) {
 	if uneven && len(cutOff) < len(p.failToPass) {
 		unreached := xslices.Set(cutOff)
 		p.failToPass = slices.DeleteFunc(p.failToPass, func(name string) bool { return unreached[name] })
-		p.passToPass = slices.Sorted(slices.Values(append(p.passToPass, cutOff...)))
+		p.passToPass, p.cutOff = slices.Sorted(slices.Values(append(p.passToPass, cutOff...))), cutOff
 	}
 }
