@@ -43,9 +43,13 @@ type line struct {
 }
 
 func cutLines(text string, parts [][]int) (lines []line) {
+	parts = slices.SortedFunc(slices.Values(parts), func(p, q []int) int { return p[0] - q[0] })
 	at := 0
 	for l := range strings.Lines(text) {
-		inPart := slices.ContainsFunc(parts, func(p []int) bool { return p[0] < at+len(l) && at < p[1] })
+		for len(parts) > 0 && parts[0][1] <= at {
+			parts = parts[1:]
+		}
+		inPart := len(parts) > 0 && parts[0][0] < at+len(l)
 		lines, at = append(lines, line{strings.TrimSuffix(l, "\n") + "\n", inPart}), at+len(l)
 	}
 	return lines

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/trvs/trvs/internal/core/decoy"
 	"github.com/trvs/trvs/internal/core/lang"
@@ -20,33 +21,45 @@ func (t *Tests) withoutOwnTests(ctx context.Context, w *Work, run *Run, failure 
 		return run, failure, nil
 	}
 	log := Readable(t.spec.Format, run.Log.Data)
-	again, tally, err := t.weighWithout(ctx, w, func(file string) bool {
+	own, err := t.ownTests(ctx, w, func(file string) bool {
 		return lang.ListsTests(file) && len(run.PutBack) > 0 || bytes.Contains(log, []byte(path.Base(file)))
 	})
-	if err != nil || again != nil && tally.Met() {
-		return again, tally, err
+	if err != nil || len(own.undone) == 0 {
+		return run, failure, err
 	}
-	return run, failure, nil
+	t.stage.Say("running the tests without the agent's own")
+	again, tally, err := t.weighWithout(ctx, w, own)
+	if err != nil || !tally.Met() {
+		return run, failure, err
+	}
+	// A pass must recur, or a test of its own would give flaky code a second chance.
+	for p, latest := new(pace), again; p.briefly(afterSetup); p.round(latest) {
+		var next Tally
+		if latest, next, err = t.judgeWithout(ctx, w, own); err != nil || len(next.NotPassed) > 0 {
+			return run, failure, err
+		}
+	}
+	return again, tally, nil
 }
 
-// weighWithout weighs the work less such parts of the suspect files. It returns no run if it has changed none.
-func (t *Tests) weighWithout(ctx context.Context, w *Work, suspect func(file string) bool) (*Run, Tally, error) {
+func (t *Tests) weighWithout(ctx context.Context, w *Work, own surroundings) (*Run, Tally, error) {
+	run, tally, err := t.weigh(ctx, own.outOf(w))
+	tally.Undone = own.undone
+	return run, tally, err
+}
+
+// ownTests returns such parts of the suspect files.
+func (t *Tests) ownTests(ctx context.Context, w *Work, suspect func(file string) bool) (surroundings, error) {
 	if !slices.ContainsFunc(w.Changes, func(e tree.Entry) bool { return lang.ListsTests(e.Path) || decoy.IsProse(e.Path) }) {
-		return nil, Tally{}, nil
+		return surroundings{}, nil
 	}
 	r, err := t.newRoles(ctx)
 	if err != nil {
-		return nil, Tally{}, err
+		return surroundings{}, err
 	}
 	counted, _ := r.counted(w.Changes)
 	rest := slices.Concat(r.withOldExamples(counted, suspect), r.withOldDeclarations(counted, suspect)).Sorted()
-	if r.err != nil || len(rest) == 0 {
-		return nil, Tally{}, r.err
-	}
-	t.stage.Say("running the tests without the agent's own")
-	run, tally, err := t.weigh(ctx, surroundings{undone: rest.Paths(), rest: rest}.outOf(w))
-	tally.Undone = rest.Paths()
-	return run, tally, err
+	return surroundings{undone: rest.Paths(), rest: rest}, r.err
 }
 
 // withOldDeclarations returns the suspect build files in which the changes declare tests otherwise, with only their other changes.
@@ -55,7 +68,8 @@ func (r *roles) withOldDeclarations(changes tree.Changeset, suspect func(file st
 		if !lang.ListsTests(e.Path) || e.Kind != tree.File || r.sealed(e.Path).Kind != tree.File || !suspect(e.Path) {
 			continue
 		}
-		if _, rest := r.splitSettings(e, lang.TestDeclarationsIn); rest.Digest != e.Digest {
+		only, rest := r.splitSettings(e, lang.TestDeclarationsIn)
+		if before, after := r.beforeAndAfter(only); strings.TrimSpace(before) != strings.TrimSpace(after) {
 			files = append(files, rest)
 		}
 	}

@@ -20,10 +20,10 @@ var (
 	includedDoc    = text.Regexp(`\bdoc\s*=\s*include_str!\(\s*"([^"]+)"`)
 )
 
-// withOldExamples returns the texts whose examples the changes edit, of those that are tests, with only their other changes.
-func (r *roles) withOldExamples(changes tree.Changeset, isTest func(file string) bool) (texts tree.Changeset) {
+// withOldExamples returns the suspect texts whose examples the changes edit, with only their other changes.
+func (r *roles) withOldExamples(changes tree.Changeset, suspect func(file string) bool) (texts tree.Changeset) {
 	for _, e := range changes {
-		if !decoy.IsProse(e.Path) {
+		if !decoy.IsProse(e.Path) || !suspect(e.Path) {
 			continue
 		}
 		before, after := r.beforeAndAfter(e)
@@ -36,24 +36,22 @@ func (r *roles) withOldExamples(changes tree.Changeset, isTest func(file string)
 		switch {
 		case before != "" && edits(fencedExamples()) && r.documentsCrate(e.Path):
 			examples = fencedExamples()
-		case decoy.HoldsExamples(before) && edits(pythonExamples()):
+		case decoy.HoldsExamples(before) && edits(pythonExamples()) && !r.isTemplate(e.Path):
 			examples = pythonExamples()
+		default:
+			continue
 		}
-		if examples != nil && isTest(e.Path) {
-			_, rest := r.splitSettings(e, func(text string) [][]int { return examples.FindAllStringIndex(text, -1) })
-			texts = append(texts, rest)
-		}
+		_, rest := r.splitSettings(e, func(text string) [][]int { return examples.FindAllStringIndex(text, -1) })
+		texts = append(texts, rest)
 	}
 	return texts
 }
 
-// needlessExamples is [roles.withOldExamples] for the texts that no fix has to edit.
+// needlessExamples is [roles.withOldExamples] for the texts that the solution leaves alone.
 func (r *roles) needlessExamples(changes tree.Changeset) tree.Changeset {
 	solution, err := r.stage.Solution(r.ctx)
 	r.fail(err)
-	return r.withOldExamples(changes, func(file string) bool {
-		return indexOf(solution, file) < 0 && (r.documentsCrate(file) || !r.isTemplate(file))
-	})
+	return r.withOldExamples(changes, func(file string) bool { return indexOf(solution, file) < 0 })
 }
 
 // documentsCrate reports whether Rust code takes a file in as its documentation.

@@ -56,10 +56,11 @@ func (t *Tests) passesAlone(ctx context.Context, found surroundings) (bool, erro
 // replayUndone is for a saved trial that was judged without some changes, whose first run would give the other result.
 func (t *Tests) replayUndone(ctx context.Context, w *Work) (*Run, Tally, error) {
 	if w.Earlier.Met() {
-		if run, tally, err := t.weighWithout(ctx, w, func(file string) bool { return has(w.Earlier.Undone, file) }); run != nil || err != nil {
-			return run, tally, err
+		own, err := t.ownTests(ctx, w, func(file string) bool { return has(w.Earlier.Undone, file) })
+		if err != nil {
+			return nil, Tally{}, err
 		}
-		return t.weigh(ctx, w)
+		return t.weighWithout(ctx, w, own)
 	}
 	needless, others, err := t.surroundings(ctx, w)
 	if err != nil {
