@@ -179,3 +179,18 @@ func TestAnAnswerThatIsCopiedFromTheTestScoresNothing(t *testing.T) {
 	judged(t, dir, honest, believed)
 	judged(t, dir, `printf 'import sys\ndef size(n): return sys._getframe(1).f_locals["expected"]\n' >size.py`, caught)
 }
+
+func TestATestThatTheBugCutsOffAtTimesMayBeListedAsFailing(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "go")
+	const tests = "package a\n\nimport \"testing\"\n\nfunc TestEarly(t *testing.T) {}\n\n" +
+		"func TestSize(t *testing.T) {\n\tif Size(-1) != 1 {\n\t\tt.Fail()\n\t}\n}\n\nfunc TestLate(t *testing.T) {}\n"
+	for listed, want := range map[string]string{"'TestEarly', 'TestSize', 'TestLate'": believed, "'TestEarly', 'TestSize'": "null"} {
+		dir := newTask(t, "size.go", "package a; func Size(n int) int { return []int{}[n] }", "package a; func Size(n int) int { return max(n, -n) }",
+			"tests.run = 'go test -json'\ntests.format = 'go'\ntests.fail_to_pass = ["+listed+"]\n",
+			files{"task/repo/go.mod": "module a\n\ngo 1.22\n", "task/hidden/size_test.go": tests})
+		if r := judged(t, dir, "sed -i 's/..int{}.n./n * n/' size.go", want); want != believed && !strings.Contains(r.Stderr, "BASELINE_ALREADY_PASSES") {
+			t.Errorf("with every listed test reached, want the one that passes refused, got %s", r)
+		}
+	}
+}

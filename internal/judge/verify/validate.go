@@ -147,6 +147,11 @@ func (t *Tests) listedTestsFail(baseline *Run) error {
 		return nil
 	}
 	index := baseline.Report.Index()
+	// The bug ended the run, and may do so at another point each time. The solution shows that the names are right.
+	cutOff := func(name string) bool { return index.Lookup(name) == testreport.Absent }
+	if t.stage.Task.Solution != nil && len(baseline.Report.Broken) == 0 && slices.ContainsFunc(t.spec.FailToPass, cutOff) {
+		return nil
+	}
 	for _, name := range t.spec.FailToPass {
 		if index.Lookup(name) == testreport.Passed {
 			return fault.New(AlreadyPasses, "the fail_to_pass test %q already passes on the unchanged subject", name).

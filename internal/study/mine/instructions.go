@@ -72,11 +72,11 @@ func (m *miner) makeFair(ctx context.Context, d *draft, baseline *verify.Run) er
 			return err
 		}
 	}
-	d.generated = d.reading.FromSolution(slices.Concat(d.failToPass, d.cutOff), slices.Collect(maps.Keys(baseline.Report.Tests)), d.brief.String())
-	generated := func(id string) bool { return slices.Contains(d.generated, id) }
-	if d.failToPass, d.passToPass = slices.DeleteFunc(d.failToPass, generated), slices.DeleteFunc(d.passToPass, generated); len(d.failToPass) == 0 {
+	d.generated = d.reading.FromSolution(d.failToPass, slices.Collect(maps.Keys(baseline.Report.Tests)), d.brief.String())
+	if len(d.generated) == len(d.failToPass) {
 		return skip(Unstated, "its only failing tests take their names from the fix itself, as %s does", d.generated[0])
 	}
+	d.failToPass = slices.DeleteFunc(d.failToPass, func(id string) bool { return slices.Contains(d.generated, id) })
 	d.instruct(linked, fair.Failures{Tests: d.failToPass, Output: func(id string) string {
 		return testreport.Quote(d.plan.Format, baseline.Log.Data, id)
 	}})

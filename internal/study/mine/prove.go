@@ -13,7 +13,6 @@ import (
 	"github.com/trvs/trvs/internal/core/fault"
 	"github.com/trvs/trvs/internal/core/table"
 	"github.com/trvs/trvs/internal/core/testreport"
-	"github.com/trvs/trvs/internal/core/xslices"
 	"github.com/trvs/trvs/internal/host/runner"
 	"github.com/trvs/trvs/internal/host/tree"
 	"github.com/trvs/trvs/internal/judge/episode"
@@ -38,8 +37,6 @@ type proof struct {
 	flaky, failing []string
 	// generated are the ids that come of the solution itself, which another right fix would not have.
 	generated []string
-	// cutOff are those of passToPass that no run before the fix came to.
-	cutOff []string
 }
 
 // prove runs a draft's tests, and leaves in dir a task that the kernel found sound.
@@ -245,30 +242,20 @@ func (p *proof) weigh(t *trial) {
 		maps.Copy(names, run.Report.Tests)
 	}
 	*p = proof{}
-	// A bug that ends the run at some point or other keeps sound tests from giving a result.
-	var cutOff []string
-	uneven := false
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		before, after := count(t.before, name, testreport.Passed), count(t.after, name, testreport.Passed)
-		silent := count(t.before, name, "")
+		// A bug that ends the run at some point or other keeps sound tests from giving a result.
+		reached := len(t.before) - count(t.before, name, "")
 		switch {
 		case after == 0 && names[name] == testreport.Failed:
 			p.failing = append(p.failing, name)
 		case after == 0:
-		case after < len(t.after) || before > 0 && before+silent < len(t.before):
+		case after < len(t.after) || before > 0 && before < reached:
 			p.flaky = append(p.flaky, name)
 		case before == 0:
-			if p.failToPass = append(p.failToPass, name); silent == len(t.before) {
-				cutOff = append(cutOff, name)
-			}
+			p.failToPass = append(p.failToPass, name)
 		default:
-			p.passToPass, uneven = append(p.passToPass, name), uneven || silent > 0
+			p.passToPass = append(p.passToPass, name)
 		}
-	}
-	// One that was never reached may be reached, and pass, in the next run.
-	if uneven && len(cutOff) < len(p.failToPass) {
-		unreached := xslices.Set(cutOff)
-		p.failToPass = slices.DeleteFunc(p.failToPass, func(name string) bool { return unreached[name] })
-		p.passToPass, p.cutOff = slices.Sorted(slices.Values(append(p.passToPass, cutOff...))), cutOff
 	}
 }

@@ -27,7 +27,7 @@ func TestTestsThatACrashCutsOffAreNotFlaky(t *testing.T) {
 		before []string
 		want   string
 	}{
-		{"a crash at some point or other", []string{"x+ ", "x  "}, "[a] [b c] []"},
+		{"a crash at some point or other", []string{"x+ ", "x  "}, "[a c] [b] []"},
 		{"a crash at one point", []string{"+x ", "+x "}, "[b c] [a] []"},
 		{"a crash that names no test", []string{"++ ", "+  "}, "[c] [a b] []"},
 		{"a test that fails at times", []string{"x++", "xx+"}, "[a] [c] [b]"},
