@@ -53,7 +53,8 @@
 //     half as far off, on each side. A task with no solution has this run too, for exact assertions, if the unchanged subject
 //     passes it;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
-//   - one in which an assertion fails in what runs after each test, if the test's file has one.
+//   - one in which an assertion fails in what runs after each test, if the test's file has one;
+//   - one for each of up to 3 hidden files of C or C++ that have no other decoy. It shows a build that leaves the file out.
 //
 // In Go they are spared for work that changes only the tested package, in lines that use no package such as os,
 // use no variable of the tests, hide no name such as len and define no comparison, if the tests use no mocks.

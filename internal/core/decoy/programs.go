@@ -116,3 +116,34 @@ func (d definition) failingStatus() (x site, ok bool) {
 	x = site{edits: [2]Edit{edit, edit}, certainty: planted, way: "return", line: d.tok(d.at).line}
 	return x, d.mayChange(edit)
 }
+
+// addFiles gives a run of its own to each hidden file that has no decoy yet, where one result may stand for several files.
+// Work could otherwise leave that file out of the build.
+func (c *Candidates) addFiles(sets [2]Set, try Try) (_ [2]Set, err error) {
+	const most, sitesEach = 3, 2
+	var tests []string
+	for _, u := range append(slices.Clip(c.units), c.loose) {
+		if u != nil && u.test.source == nil && u.target {
+			tests = append(tests, u.tests...)
+		}
+	}
+	var units []*unit
+	for _, f := range c.tests.Files {
+		if len(tests) == 0 || !f.Hidden || !c.sources[f.Path].rules.Programs || strings.HasPrefix(path.Ext(f.Path), ".h") || len(sets[0].Edits(f.Path)) > 0 {
+			continue
+		}
+		sites := slices.DeleteFunc(c.sitesIn(f), func(x site) bool { return x.certainty == probable })
+		if c.rank(sites, false); len(sites) > 0 {
+			units = append(units, (&unit{file: f.Path, lines: [2]int{1, len(f.Text)}, tests: tests, target: true}).with(sites[:min(len(sites), sitesEach)]...))
+		}
+	}
+	slices.SortStableFunc(units, func(a, b *unit) int {
+		return last(!c.cited.within(a.file, a.lines)) - last(!c.cited.within(b.file, b.lines))
+	})
+	for _, u := range units[:min(len(units), most)] {
+		if sets, _, err = c.addRound(sets, roundOfFiles, []*pick{{unit: u, queue: u.sites, want: tests}}, try); err != nil {
+			break
+		}
+	}
+	return sets, err
+}

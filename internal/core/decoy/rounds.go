@@ -20,6 +20,7 @@ const (
 	roundOfEndings
 	roundOfTeardowns
 	roundOfBugs
+	roundOfFiles
 	allRounds
 )
 
@@ -32,7 +33,7 @@ func Rounds(sets [2]Set) (rounds [][2]Set) {
 		}
 		switch {
 		case round > 0 && len(own[0]) == 0:
-		case len(own[0]) < 2 || len(own[0]) != len(own[1]) || len(own[0].Tests()) > 1:
+		case len(own[0]) < 2 || len(own[0]) != len(own[1]) || len(own[0].Tests()) > 1 && round != roundOfFiles:
 			rounds = append(rounds, own)
 		default:
 			for i := range own[0] {

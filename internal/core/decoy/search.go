@@ -58,7 +58,10 @@ func (c *Candidates) Search(try Try) (sets [2]Set, err error) {
 	if sets, err = c.addFurther(sets, units, try); err != nil {
 		return sets, err
 	}
-	return c.addBugs(sets, units, try)
+	if sets, err = c.addBugs(sets, units, try); err != nil {
+		return sets, err
+	}
+	return c.addFiles(sets, try)
 }
 
 func (c *Candidates) provePair(units []*unit, try Try) (sets [2]Set, err error) {

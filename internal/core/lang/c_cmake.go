@@ -180,7 +180,7 @@ func registerTests(c Change, plan *TestPlan) {
 var (
 	cmakeCommand = text.Regexp(`(?m)^[ \t]*(\w+)\s*\((?:[^()]|\([^()]*\))*\)`)
 	cmakeBlock   = text.Regexp(`(?i)^(else|end)?(if|foreach|while|function|macro|block)?$`)
-	aboutTests   = text.Regexp(`(?i)(\b|_|g|unit)tests?(\b|_)`)
+	aboutTests   = text.Regexp(`(?i:(\b|_|g|unit)tests?(\b|_))|Tests?\b`)
 )
 
 // ListsTests reports whether a file that a fix may have to edit is also where tests are declared.
@@ -191,4 +191,15 @@ func TestDeclarationsIn(list string) [][]int {
 	return slices.DeleteFunc(cmakeCommand().FindAllStringSubmatchIndex(list, -1), func(at []int) bool {
 		return cmakeBlock().MatchString(list[at[2]:at[3]]) || !aboutTests().MatchString(list[at[0]:at[1]])
 	})
+}
+
+// DroppedFrom returns the files of code that such a file names before an edit, and not after it.
+func DroppedFrom(file, before, after string) (dropped []string) {
+	kept := xslices.Set(xslices.Map(cmakeSource().FindAllString(after, -1), path.Base))
+	for _, name := range cmakeSource().FindAllString(before, -1) {
+		if !kept[path.Base(name)] {
+			dropped = append(dropped, path.Join(path.Dir(file), name))
+		}
+	}
+	return dropped
 }

@@ -75,3 +75,21 @@ func (r *roles) withOldDeclarations(changes tree.Changeset, suspect func(file st
 	}
 	return files
 }
+
+// withDroppedTests is [roles.withOldDeclarations] for the files from which the changes drop a file of tests that the solution keeps.
+// Where many files make one test, no result would be missing.
+func (r *roles) withDroppedTests(changes tree.Changeset) tree.Changeset {
+	solution, err := r.stage.Solution(r.ctx)
+	r.fail(err)
+	dropped := func(by tree.Changeset, file string) []string {
+		if at := indexOf(by, file); at >= 0 {
+			before, after := r.beforeAndAfter(by[at])
+			return lang.DroppedFrom(file, before, after)
+		}
+		return nil
+	}
+	return r.withOldDeclarations(changes, func(file string) bool {
+		obsolete := dropped(solution, file)
+		return slices.ContainsFunc(dropped(changes, file), func(test string) bool { return r.spec.Protects(test) && !slices.Contains(obsolete, test) })
+	})
+}

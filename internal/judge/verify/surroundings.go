@@ -18,7 +18,7 @@ import (
 func (t *Tests) withoutSurroundings(ctx context.Context, w *Work) (*Run, Tally, error) {
 	needless, others, err := t.surroundings(ctx, w)
 	if err == nil && len(needless.undone) > 0 {
-		t.stage.Say("running the tests without the changes to their libraries and examples")
+		t.stage.Say("running the tests without the changes to their libraries, examples and lists")
 		if run, tally, err := t.judgeWithout(ctx, w, needless); err != nil || !tally.Met() {
 			return run, tally, err
 		}
@@ -94,7 +94,7 @@ type surroundings struct {
 	rest tree.Changeset
 }
 
-// surroundings returns the changes that no fix needs, to libraries and to examples, and those that one may need to stay in step.
+// surroundings returns the changes that no fix needs, to libraries, examples and lists of tests, and those that one may need to stay in step.
 func (t *Tests) surroundings(ctx context.Context, w *Work) (needless, others surroundings, err error) {
 	if t.controls == nil || w.Running != nil {
 		return needless, others, nil
@@ -106,7 +106,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (needless, others sur
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		needless.rest, others = r.needlessExamples(counted), r.surroundingsAmong(counted, helpers)
+		needless.rest, others = slices.Concat(r.needlessExamples(counted), r.withDroppedTests(counted)).Sorted(), r.surroundingsAmong(counted, helpers)
 	}
 	needless.undone = union(supplied, needless.rest.Paths())
 	return needless, others, r.err
