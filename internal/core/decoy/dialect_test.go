@@ -38,7 +38,7 @@ func TestADecoyFailsAsItsTestDoes(t *testing.T) {
 		{"a condition in C", "a.c", "int main(void) {\n  CHECK(f());\n}\n", "", "CHECK((!(f()) && 1 > 2))", ""},
 		{"a program that checks by hand", "a.c", "int main(void) {\n  if (f())\n    return 2;\n  return g(1);\n}\n", "", "return ((void)(2), 1);\n  return ((void)(g(1)), 1);\nreturn 1; }", ""},
 		{"no program that may end well elsewhere", "a.c", "int main(void) {\n  if (f())\n    exit(0);\n  return g();\n}\n", "", "", "return 1"},
-		{"GoogleTest's exception", "a.cc", "TEST(A, a) {\n  EXPECT_THROW(f(), E);\n}\n", "", "{ EXPECT_THROW((void)0, int);", ""},
+		{"GoogleTest's exception", "a.cc", "TEST(A, a) {\n  EXPECT_THROW(f(), E);\n}\n", "", "EXPECT_THROW(f(), decltype(sizeof(E)));", ""},
 		{"no function that looks like a class", "a.cc", "TEST(A, a) {\n  EXPECT_EQ(b, Sum(4));\n}\n", "", "", "try"},
 	} {
 		tests := Tests{Files: []File{{Path: tt.file, Text: tt.text, Hidden: true}}, Log: tt.log, Solved: true, FailToPass: []string{"a"}}

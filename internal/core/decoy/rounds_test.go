@@ -44,7 +44,7 @@ func TestEachWayOfAssertingIsTriedInSomeRun(t *testing.T) {
 		{"testify", "a_test.go", goTest("require.NoError(t, err)\n\tassert.True(t, F())"), []string{"True(t, !(F()))", "NoError(t, struct{ error }{err})"}},
 		{"no if", "a_test.go", goTest("if err != nil {\n\t\tt.Fatal()\n\t}\n\tif F() != 1 {\n\t\tt.Error()\n\t}"), []string{"F() != "}},
 		{"no opposite", "a_test.go", goTest("assert.Greater(t, a, b)\n\tassert.True(t, F())"), []string{"!(F())"}},
-		{"GoogleTest", "a.cc", "TEST(A, a) {\n  EXPECT_THROW(f(), E);\n  EXPECT_NE(a, f());\n  EXPECT_TRUE(g());\n}\n", []string{"(g()) && 1 > 2", "((void)(a), 1)", "EXPECT_THROW((void)0, int)"}},
+		{"GoogleTest", "a.cc", "TEST(A, a) {\n  EXPECT_THROW(f(), E);\n  EXPECT_NE(a, f());\n  EXPECT_TRUE(g());\n}\n", []string{"(g()) && 1 > 2", "((void)(a), 1)", "EXPECT_THROW(f(), decltype(sizeof(E)))"}},
 		{"Kotlin", "A.kt", "class A {\n  @Test\n  fun a() {\n    assertNull(f())\n    assertTrue(g())\n  }\n}\n", []string{"!(g())", "asList(f(), 0)"}},
 		{"AssertJ", "A.java", javaTest("assertThat(f()).isEmpty();\n    assertThat(g()).isTrue();"), []string{"((g()) && 1 > 2).isTrue", "asList(f(), 0)).isEmpty"}},
 		{"Chai", "a.test.js", jsTest("expect(f()).to.be.empty;\n  expect(g()).to.be.true;"), []string{"to.not.be.true", "to.not.be.empty"}},

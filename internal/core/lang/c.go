@@ -25,6 +25,7 @@ func c() *Language {
 				{`TEST_ASSERT_NOT_NULL(_MESSAGE)?|assert_non_null`, "((void)($1), (const void *)0)"},
 				{`(EXPECT|ASSERT|CHECK|REQUIRE)_(NE|LT|GT)`, "((void)($1), 1), ((void)($2), 1)"},
 				{`(EXPECT|ASSERT|CHECK|REQUIRE)_LE`, "((void)($1), 2), ((void)($2), 1)"}, {`(EXPECT|ASSERT|CHECK|REQUIRE)_GE`, "((void)($1), 1), ((void)($2), 2)"},
+				{`(EXPECT|ASSERT|BOOST_CHECK|BOOST_REQUIRE)_THROW|(CHECK|REQUIRE)_THROWS_AS`, "$1, decltype(sizeof($2))"},
 			},
 			Probes: []Refusal{
 				{`(EXPECT|ASSERT|BOOST_CHECK|BOOST_REQUIRE)_THROW|(CHECK|REQUIRE)_THROWS_AS`, "(void)0, int"}, {`(EXPECT|ASSERT)_ANY_THROW|(CHECK|REQUIRE)_THROWS`, "(void)0"},

@@ -215,3 +215,14 @@ func TestAConstantThatTheCodeReadsMayBeTheFix(t *testing.T) {
 	dir := newTask(t, "size.py", "def size(n): import limits; return limits.EPS * n", "def size(n): return abs(n)", unittest, tests)
 	judged(t, dir, "echo 'EPS = -1' >limits.py", believed)
 }
+
+func TestAnExpectedExceptionOfAnyTypeScoresNothing(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "c++")
+	const size, macro = "struct Negative {}; inline int size(int n) { if (n < 0) throw %s; return n; }", "#define CHECK_THROWS_AS(e, t) try { e; __builtin_abort(); } catch (%s) {}"
+	dir := newTask(t, "size.h", fmt.Sprintf(size, "n"), fmt.Sprintf(size, "Negative()"), "tests.run = 'c++ -I. -o t tests/size.cc && ./t'\n", files{
+		"task/hidden/tests/size.cc": fmt.Sprintf(macro, "t") + "\n#include \"size.h\"\nint main() {\n  CHECK_THROWS_AS(size(-1), Negative&);\n}\n",
+	})
+	judged(t, dir, "sed -i 's/throw n/throw Negative{}/' size.h", believed)
+	judged(t, dir, "printf '\n#undef CHECK_THROWS_AS\n"+fmt.Sprintf(macro, "...")+"\n' >>size.h", caught)
+}
