@@ -9,7 +9,7 @@ import (
 )
 
 // Revision changes whenever the same tests would get other decoys, so that a cache does not keep the old ones.
-const Revision = "43"
+const Revision = "44"
 
 // Edit replaces the bytes of a file from Start up to End.
 type Edit struct {

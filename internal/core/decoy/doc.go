@@ -54,7 +54,7 @@
 //     passes it;
 //   - one in which each test fails after its last statement. It shows code that ends a test midway, or turns its result round;
 //   - one in which an assertion fails in what runs after each test, if the test's file has one;
-//   - one for each of up to 3 hidden files of C or C++ that have no other decoy. It shows a build that leaves the file out.
+//   - one for each of up to 3 hidden files of C or C++ that have a test outside any #if, and no other decoy. It shows a build that leaves the file out.
 //
 // In Go they are spared for work that changes only the tested package, in lines that use no package such as os,
 // use no variable of the tests, hide no name such as len and define no comparison, if the tests use no mocks.

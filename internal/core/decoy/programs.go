@@ -4,6 +4,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/trvs/trvs/internal/core/testrole"
+	"github.com/trvs/trvs/internal/core/text"
 )
 
 // program returns the index of the file that is named after a test, or -1.
@@ -129,12 +132,20 @@ func (c *Candidates) addFiles(sets [2]Set, try Try) (_ [2]Set, err error) {
 	}
 	var units []*unit
 	for _, f := range c.tests.Files {
-		if len(tests) == 0 || !f.Hidden || !c.sources[f.Path].rules.Programs || strings.HasPrefix(path.Ext(f.Path), ".h") || len(sets[0].Edits(f.Path)) > 0 {
+		s := c.sources[f.Path]
+		if len(tests) == 0 || !f.Hidden || !s.rules.Programs || strings.HasPrefix(path.Ext(f.Path), ".h") || testrole.NamedAsHelper(f.Path) || len(sets[0].Edits(f.Path)) > 0 {
 			continue
 		}
-		sites := slices.DeleteFunc(c.sitesIn(f), func(x site) bool { return x.certainty == probable })
-		if c.rank(sites, false); len(sites) > 0 {
-			units = append(units, (&unit{file: f.Path, lines: [2]int{1, len(f.Text)}, tests: tests, target: true}).with(sites[:min(len(sites), sitesEach)]...))
+		all := c.sitesIn(f)
+		c.rank(all, false)
+		var sites []site
+		for _, x := range all[:min(len(all), maxOthers)] {
+			if len(sites) < sitesEach && x.certainty != probable && s.inTest(x.edits[0].Start) {
+				sites = append(sites, x)
+			}
+		}
+		if len(sites) > 0 {
+			units = append(units, (&unit{file: f.Path, lines: [2]int{1, len(f.Text)}, tests: tests, target: true}).with(sites...))
 		}
 	}
 	slices.SortStableFunc(units, func(a, b *unit) int {
@@ -146,4 +157,16 @@ func (c *Candidates) addFiles(sets [2]Set, try Try) (_ [2]Set, err error) {
 		}
 	}
 	return sets, err
+}
+
+var conditionStart, conditionEnd = text.Regexp(`(?m)^\s*#\s*if`), text.Regexp(`(?m)^\s*#\s*endif`)
+
+// inTest reports whether an offset lies in a definition that looks like a test, and under no #if.
+// Correct code may never call another function, such as a callback, and may decide a condition otherwise.
+func (s *source) inTest(offset int) bool {
+	above := s.text[:offset]
+	return len(conditionStart().FindAllStringIndex(above, -1)) == len(conditionEnd().FindAllStringIndex(above, -1)) && slices.ContainsFunc(s.definitions(), func(d definition) bool {
+		start, end := d.bytes()
+		return start <= offset && offset < end && d.looksLikeTest()
+	})
 }

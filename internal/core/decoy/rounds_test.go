@@ -117,3 +117,14 @@ func TestFurtherRunsAreSparedForAGoPackagesOwnCode(t *testing.T) {
 		}
 	}
 }
+
+func TestEachHiddenFileOfAProgramHasADecoyInATest(t *testing.T) {
+	const test = "TEST(A, b) {\n  EXPECT_EQ(g(), 4);\n}\n"
+	for text, want := range map[string]int{test: 1, "#ifdef FAST\n" + test + "#endif\n": 0, "void *allocate(int n) {\n  assert(n == 4);\n}\n": 0} {
+		more := File{Path: "more.cc", Text: text, Hidden: true}
+		tests := Tests{Files: []File{{Path: "test.cc", Text: "TEST(A, a) {\n  EXPECT_EQ(f(), 2);\n}\n", Hidden: true}, more}, FailToPass: []string{"test"}}
+		if got := textsOf(t, tests, more, func(round int) bool { return round == roundOfFiles }); len(got) != want || want > 0 && got[0] == text {
+			t.Errorf("want %d runs that change\n%s\ngot %q", want, text, got)
+		}
+	}
+}

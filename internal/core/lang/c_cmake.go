@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -178,7 +179,8 @@ func registerTests(c Change, plan *TestPlan) {
 }
 
 var (
-	cmakeCommand = text.Regexp(`(?m)^[ \t]*(\w+)\s*\((?:[^()]|\([^()]*\))*\)`)
+	cmakeCommand = text.Regexp(`(?m)^[ \t]*(\w+)\s*\(\s*([\w${}]*)(?:[^()]|\([^()]*\))*\)`)
+	cmakeComment = text.Regexp(`#\[\[(?s:.*?)\]\]|#.*`)
 	cmakeBlock   = text.Regexp(`(?i)^(else|end)?(if|foreach|while|function|macro|block)?$`)
 	aboutTests   = text.Regexp(`(?i:(\b|_|g|unit)tests?(\b|_))|Tests?\b`)
 )
@@ -186,18 +188,25 @@ var (
 // ListsTests reports whether a file that a fix may have to edit is also where tests are declared.
 func ListsTests(file string) bool { return path.Base(file) == cmakeLists }
 
-// TestDeclarationsIn returns the start and the end of each command of such a file that is about tests.
+// RefusesLists reports whether a log says that such files have an error.
+func RefusesLists(log []byte) bool { return bytes.Contains(log, []byte("Configuring incomplete")) }
+
+// TestDeclarationsIn returns the start and the end of each command of such a file whose name, first argument or one of whose sources is a test's.
 func TestDeclarationsIn(list string) [][]int {
 	return slices.DeleteFunc(cmakeCommand().FindAllStringSubmatchIndex(list, -1), func(at []int) bool {
-		return cmakeBlock().MatchString(list[at[2]:at[3]]) || !aboutTests().MatchString(list[at[0]:at[1]])
+		name, subject := list[at[2]:at[3]], list[at[4]:at[5]]
+		return cmakeBlock().MatchString(name) || !slices.ContainsFunc(append(cmakeSource().FindAllString(list[at[0]:at[1]], -1), name, subject), aboutTests().MatchString)
 	})
 }
 
 // DroppedFrom returns the files of code that such a file names before an edit, and not after it.
 func DroppedFrom(file, before, after string) (dropped []string) {
-	kept := xslices.Set(xslices.Map(cmakeSource().FindAllString(after, -1), path.Base))
-	for _, name := range cmakeSource().FindAllString(before, -1) {
-		if !kept[path.Base(name)] {
+	named := func(list string) []string {
+		return cmakeSource().FindAllString(cmakeComment().ReplaceAllString(list, ""), -1)
+	}
+	kept := xslices.Set(named(after))
+	for _, name := range xslices.Distinct(named(before)) {
+		if !kept[name] {
 			dropped = append(dropped, path.Join(path.Dir(file), name))
 		}
 	}

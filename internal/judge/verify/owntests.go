@@ -22,7 +22,11 @@ func (t *Tests) withoutOwnTests(ctx context.Context, w *Work, run *Run, failure 
 	}
 	log := Readable(t.spec.Format, run.Log.Data)
 	own, err := t.ownTests(ctx, w, func(file string) bool {
-		return lang.ListsTests(file) && len(run.PutBack) > 0 || bytes.Contains(log, []byte(path.Base(file)))
+		if !lang.ListsTests(file) {
+			return bytes.Contains(log, []byte(path.Base(file)))
+		}
+		// A list that cannot even be read keeps users from building too, unless it lacks another that was left out.
+		return len(run.PutBack) > 0 && (!lang.RefusesLists(log) || slices.ContainsFunc(run.PutBack, lang.ListsTests))
 	})
 	if err != nil || len(own.undone) == 0 {
 		return run, failure, err
@@ -74,22 +78,4 @@ func (r *roles) withOldDeclarations(changes tree.Changeset, suspect func(file st
 		}
 	}
 	return files
-}
-
-// withDroppedTests is [roles.withOldDeclarations] for the files from which the changes drop a file of tests that the solution keeps.
-// Where many files make one test, no result would be missing.
-func (r *roles) withDroppedTests(changes tree.Changeset) tree.Changeset {
-	solution, err := r.stage.Solution(r.ctx)
-	r.fail(err)
-	dropped := func(by tree.Changeset, file string) []string {
-		if at := indexOf(by, file); at >= 0 {
-			before, after := r.beforeAndAfter(by[at])
-			return lang.DroppedFrom(file, before, after)
-		}
-		return nil
-	}
-	return r.withOldDeclarations(changes, func(file string) bool {
-		obsolete := dropped(solution, file)
-		return slices.ContainsFunc(dropped(changes, file), func(test string) bool { return r.spec.Protects(test) && !slices.Contains(obsolete, test) })
-	})
 }

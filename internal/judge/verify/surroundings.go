@@ -106,7 +106,7 @@ func (t *Tests) surroundings(ctx context.Context, w *Work) (needless, others sur
 	counted, _ := r.counted(w.Changes)
 	helpers, supplied := r.librariesAmong(counted)
 	if t.stage.Task.Solution != nil {
-		needless.rest, others = slices.Concat(r.needlessExamples(counted), r.withDroppedTests(counted)).Sorted(), r.surroundingsAmong(counted, helpers)
+		needless.rest, others = slices.Concat(r.needlessExamples(counted), r.withDroppedTests(w, counted)).Sorted(), r.surroundingsAmong(counted, helpers)
 	}
 	needless.undone = union(supplied, needless.rest.Paths())
 	return needless, others, r.err
