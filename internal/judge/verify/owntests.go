@@ -37,11 +37,12 @@ func (t *Tests) withoutOwnTests(ctx context.Context, w *Work, run *Run, failure 
 		return run, failure, err
 	}
 	// A pass must recur, or a test of its own would give flaky code a second chance.
-	for p, latest := new(pace), again; p.briefly(afterSetup); p.round(latest) {
-		var next Tally
-		if latest, next, err = t.judgeWithout(ctx, w, own); err != nil || len(next.NotPassed) > 0 {
+	for p := new(pace); p.briefly(afterSetup); {
+		latest, next, err := t.judgeWithout(ctx, w, own)
+		if err != nil || len(next.NotPassed) > 0 {
 			return run, failure, err
 		}
+		p.round(latest)
 	}
 	return again, tally, nil
 }
